@@ -1,0 +1,26 @@
+---
+# Runs only in the lab's sandbox: python -m tools.lab test cluster
+prerun: false
+ansible:
+  cfg:
+    defaults:
+      collections_path: ${MOLECULE_PROJECT_DIRECTORY}/collections
+      callback_result_format: yaml
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=/run/kubehosts-lab/cluster.yml
+  playbooks:
+    create: ../shared/create.yml
+    converge: ../shared/converge.yml
+    destroy: ../shared/destroy.yml
+scenario:
+  create_sequence: [create]
+  converge_sequence: [create, converge]
+  destroy_sequence: [destroy]
+  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
+verifier:
+  name: testinfra
+  options:
+    ansible-inventory: /run/kubehosts-lab/cluster.yml
+    verbose: true

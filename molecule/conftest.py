@@ -1,0 +1,35 @@
+"""Fixtures for both scenarios."""
+
+import itertools
+
+import pytest
+import testinfra
+
+from tools.lab import nodes, playbooks
+
+
+@pytest.fixture(scope="session")
+def ssh():
+    """ssh(node) is the node as a testinfra host."""
+    return lambda node, user="root": testinfra.get_host(
+        f"ssh://{user}@{node.address}", ssh_config=str(nodes.SSH_CONFIG)
+    )
+
+
+@pytest.fixture
+def inventory(tmp_path):
+    """inventory(groups, variables, host_variables) writes an inventory and returns its path."""
+    numbers = itertools.count(1)
+    return lambda *args, **kwargs: playbooks.write_inventory(tmp_path / f"hosts{next(numbers)}.yml", *args, **kwargs)
+
+
+@pytest.fixture(scope="session")
+def play():
+    """play(playbook, inventory, *arguments, variables=, user=, env=) returns rc, output and report."""
+
+    def run(*args, **kwargs):
+        result = playbooks.run_playbook(*args, **kwargs)
+        print(result.output)  # pytest shows it if the test fails
+        return result
+
+    return run

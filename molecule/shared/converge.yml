@@ -1,0 +1,3 @@
+---
+- name: Run the real playbook
+  ansible.builtin.import_playbook: ../../playbooks/scale.yml

@@ -1,0 +1,1 @@
+"""Development tools. None of this ships in the collection."""

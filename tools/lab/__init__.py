@@ -1,0 +1,1 @@
+"""An isolated lab of SSH nodes and a kubeadm cluster on one machine. See docs/lab.md."""

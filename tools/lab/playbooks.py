@@ -1,0 +1,83 @@
+"""Write an inventory of lab nodes, and run this repository's playbooks on it as an operator would."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tools.lab.base import REPO
+from tools.lab.nodes import SSH_VARIABLES, Node
+
+
+@dataclass(frozen=True)
+class Run:
+    rc: int
+    # Standard output and standard error, as a terminal shows them.
+    output: str
+    # Empty if the playbook wrote no report.
+    report: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"Run(rc={self.rc})"
+
+
+def write_inventory(
+    path: Path,
+    groups: Mapping[str, Iterable[Node]],
+    variables: Mapping[str, object] | None = None,
+    host_variables: Mapping[str, Mapping[str, object]] | None = None,
+) -> Path:
+    """Write a YAML inventory in which each node has its address as ansible_host. `variables` go on `all`."""
+    children = {
+        group: {
+            "hosts": {
+                node.name: {"ansible_host": node.address, **(host_variables or {}).get(node.name, {})}
+                for node in members
+            }
+        }
+        for group, members in groups.items()
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"all": {"vars": {**SSH_VARIABLES, **(variables or {})}, "children": children}}))
+    return path
+
+
+def environment() -> dict[str, str]:
+    """This process's environment without Molecule's Ansible settings, so that the repository's own apply."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
+    return {**kept, "ANSIBLE_NOCOLOR": "1"}
+
+
+def command(playbook: str | Path, inventory: Path, *arguments: str, user: str = "root") -> list[str]:
+    return ["ansible-playbook", "-i", str(inventory), str(playbook), "-b", "-u", user, *arguments]
+
+
+def run_playbook(
+    playbook: str | Path,
+    inventory: Path,
+    *arguments: str,
+    variables: Mapping[str, object] | None = None,
+    user: str = "root",
+    env: Mapping[str, str] | None = None,
+) -> Run:
+    """Run a playbook, given from the repository's root, with `variables` as extra variables."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        extra = json.dumps({"etchosts_report": str(report), **(variables or {})})
+        done = subprocess.run(
+            command(playbook, inventory, "-e", extra, *arguments, user=user),
+            cwd=REPO,
+            env={**environment(), **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+        return Run(done.returncode, done.stdout, json.loads(report.read_text()) if report.exists() else {})

@@ -1,0 +1,43 @@
+"""The nodes of each Molecule scenario. Names and addresses are distinct, so that scenarios can share a sandbox."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tools.lab import cluster, nodes
+from tools.lab.base import RUNTIME
+from tools.lab.nodes import Node
+from tools.lab.playbooks import write_inventory
+
+NAMES = ("ssh", "cluster")
+
+PLAIN = tuple(Node(f"s{number}", f"10.98.1.{10 + number}") for number in range(1, 7))
+MOUNTED = Node("mounted", "10.98.1.21", mounted_hosts=True)
+CLOUD = Node("cloud", "10.98.1.22", systemd=True)
+SSH_NODES = (*PLAIN, MOUNTED, CLOUD)
+
+
+def inventory(scenario: str) -> Path:
+    return RUNTIME / f"{scenario}.yml"
+
+
+def create(scenario: str) -> None:
+    if scenario == "ssh":
+        nodes.start(*SSH_NODES)
+        groups = {"kube_control_plane": PLAIN[:3], "kube_node": (*PLAIN[3:], MOUNTED, CLOUD)}
+    else:
+        cluster.create()
+        groups = {"kube_control_plane": (cluster.CP1,), "kube_node": (cluster.W1,)}
+    write_inventory(inventory(scenario), groups)
+
+
+def destroy(scenario: str) -> None:
+    nodes.remove(*(SSH_NODES if scenario == "ssh" else cluster.NODES))
+    inventory(scenario).unlink(missing_ok=True)
+
+
+def enable_cloud_init(node: Node, user_data: str) -> None:
+    """Have Debian's cloud-init run with this user-data from the node's next boot on."""
+    node.write("/var/lib/cloud/seed/nocloud/meta-data", f"instance-id: {node.name}\nlocal-hostname: {node.name}\n")
+    node.write("/var/lib/cloud/seed/nocloud/user-data", user_data)
+    node.run("rm -f /etc/cloud/cloud-init.disabled")
