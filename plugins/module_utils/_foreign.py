@@ -1,0 +1,61 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Recognise the lines that other tools have marked as theirs."""
+
+from __future__ import annotations
+
+import bisect
+import re
+
+# Part of a block's first line, in lower case, and the tool. Other blocks go by that line's text.
+BLOCKS = (
+    (b"managed by kops", "kops"),
+    (b"managed by etcd-manager", "etcd-manager"),
+    (b"ansible inventory hosts", "Kubespray"),
+    (b"ansible generated hosts", "kolla-ansible"),
+    (b"openstack-ansible managed block", "openstack-ansible"),
+    (b"host_entries_for_stack", "TripleO"),
+    (b"vagrant-hostmanager", "vagrant-hostmanager"),
+    (b"salt-caasp", "SUSE CaaS Platform"),
+)
+# A comment that ends each of a tool's lines, and the tool.
+SUFFIXES = (
+    (b"# openshift-generated-node-resolver", "OpenShift node-resolver"),
+    (b"# Added by Google", "the Google guest agent"),
+)
+
+_MARKER = rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*(#(.{0,200}?)(?<![a-z])(begin|start|end)(?![a-z])(.{0,200}))"
+
+
+def _tool(marker: bytes) -> str:
+    known = next((tool for sign, tool in BLOCKS if sign in marker.lower()), None)
+    return known or 'the owner of "{}"'.format(re.sub(rb"[^ -~]", b"?", marker.strip()[:80]).decode())
+
+
+class Foreign:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        # (start, end, tool), in order, with a nested block folded into the one around it.
+        self._blocks: list[tuple[int, int, str]] = []
+        opened: dict[tuple[bytes, ...], tuple[int, bytes]] = {}
+        for match in re.finditer(_MARKER, data):
+            line, before, word, after = match.groups()
+            # kops adds " - do not edit" to the first marker only.
+            key = tuple(re.findall(rb"\w+", re.sub(rb"do not \w+", b"", (before + b" " + after).lower())))
+            if word.lower() != b"end":
+                opened.setdefault(key, (match.start(), line))
+            elif key in opened:
+                start, first = opened.pop(key)
+                while self._blocks and self._blocks[-1][1] > start:
+                    start = min(start, self._blocks.pop()[0])
+                self._blocks.append((start, match.end(), _tool(first)))
+
+    def owner(self, start: int, end: int) -> str | None:
+        """Return the tool that wrote the line at those offsets."""
+        index = bisect.bisect(self._blocks, (start,)) - 1
+        if index >= 0 and start < self._blocks[index][1]:
+            return self._blocks[index][2]
+        return next((tool for sign, tool in SUFFIXES if sign in self._data[start:end]), None)
+
+    def tools(self) -> list[str]:
+        return sorted({block[2] for block in self._blocks} | {tool for sign, tool in SUFFIXES if sign in self._data})
