@@ -1,0 +1,31 @@
+---
+namespace: kubehosts
+name: cluster
+version: 1.0.0
+readme: README.md
+authors:
+  - The kubehosts contributors
+description: Keep /etc/hosts right on every node of a Kubernetes cluster, and in its pods, without an API outage
+license:
+  - GPL-3.0-or-later
+tags: [infrastructure, linux, networking, kubernetes, kubespray, hosts]
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - ansible.cfg
+  - changelogs/config.yaml
+  - changelogs/fragments
+  - changelogs/.*
+  - collections
+  - docs/contributing.md
+  - docs/lab.md
+  - examples/demo
+  - molecule
+  - playbooks/collections
+  - pyproject.toml
+  - requirements
+  - scale.yml
+  - tests
+  - tools

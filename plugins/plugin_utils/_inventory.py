@@ -1,0 +1,124 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ansible's inventory and task variables, in the form that the planner reads."""
+
+from __future__ import annotations
+
+import os
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from ansible.inventory.group import Group
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import lookup_loader, vars_loader
+from ansible.template import Templar
+
+from . import _groups as group_rules
+from ._findings import Finding
+from ._selection import Inventory
+from ._values import InvalidError, Variables
+
+OUR_PREFIXES = ("etchosts_", "rolling_restart_")
+PER_LISTED_HOST = ("etchosts_address", "etchosts_address6", "etchosts_name", "etchosts_aliases")
+RUN_TIME_GROUP = "k8s_cluster"
+RUN_TIME_MEMBERS = (*group_rules.KUBESPRAY_CONTROL_PLANES, "kube_node", "kube-node", "calico_rr", "calico-rr")
+
+
+class Templated(Mapping[str, Any]):
+    """Raw variables, each templated only when it is read: others may need facts that we don't have."""
+
+    def __init__(self, raw: Mapping[str, Any], template: Callable[[Any], Any]) -> None:
+        self._raw, self._template = raw, template
+
+    def __getitem__(self, name: str) -> Any:
+        return self._template(self._raw[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._raw
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._raw)
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+
+class AnsibleView:
+    """The inventory as one task sees it. `parameters` are the names that its role, block or play sets."""
+
+    def __init__(
+        self, task_vars: dict[str, Any], parameters: Collection[str], templar: Templar, loader: DataLoader
+    ) -> None:
+        self._task_vars, self._parameters, self._templar, self._loader = task_vars, parameters, templar, loader
+
+    def own_variables(self, run_time_group: bool) -> Variables:
+        own = Templated(self._task_vars, self._templar.template)
+        return self._with_group(own, self.run_time_group_variables() if run_time_group else {})
+
+    def inventory(self) -> Inventory:
+        groups, hostvars = self._task_vars["groups"], self._task_vars["hostvars"]
+        extra = self.run_time_group_variables()
+        members = set(group_rules.members(groups, RUN_TIME_MEMBERS)) if extra else set()
+
+        def variables(host: str) -> Variables:
+            return self._with_group(hostvars[host], extra if host in members else {})
+
+        overrides = {name: self._task_vars[name] for name in self._override_names()}
+        return Inventory(groups, variables, self._match, Variables(Templated(overrides, self._templar.template)))
+
+    def misplaced(self) -> list[Finding]:
+        """Warn of our variables where they have no effect."""
+        details = [
+            f"{name} is set for the play or the role, but is only read from each host's inventory variables."
+            for name in self._override_names()
+            if name in PER_LISTED_HOST
+        ] + [
+            f"{name} is set in group_vars/{RUN_TIME_GROUP}, a group that the inventory lacks. Move it to `all`."
+            for name in self._load_run_time_group()
+            if name.startswith(OUR_PREFIXES)
+        ]
+        return [Finding("suspect_setting", detail) for detail in details]
+
+    def run_time_group_variables(self) -> dict[str, Any]:
+        return {name: value for name, value in self._load_run_time_group().items() if not name.startswith(OUR_PREFIXES)}
+
+    def _load_run_time_group(self) -> dict[str, Any]:
+        # Kubespray keeps cluster_name and dns_domain in the variables of a group that its playbooks create as they
+        # run, so Ansible would not load them for ours.
+        groups = self._task_vars["groups"]
+        found: dict[str, Any] = {}
+        if group_rules.is_kubespray(groups) and not groups.get(RUN_TIME_GROUP):
+            plugin = vars_loader.get("ansible.builtin.host_group_vars")
+            for source in filter(os.path.exists, self._task_vars.get("ansible_inventory_sources", ())):
+                folder = source if os.path.isdir(source) else os.path.dirname(source)
+                found |= plugin.get_vars(self._loader, folder, [Group(RUN_TIME_GROUP)])
+        return found
+
+    def _with_group(self, own: Mapping[str, Any], group: dict[str, Any]) -> Variables:
+        return Variables(own, Templated(group, partial(self._template_with, own, group))) if group else Variables(own)
+
+    def _template_with(self, own: Any, group: dict[str, Any], value: Any) -> Any:
+        return self._templar.copy_with_new_env(available_variables=ChainMap(own, group)).template(value)
+
+    def _override_names(self) -> list[str]:
+        """Find what outranks the inventory. Extra variables need no finding: they are in every host's variables."""
+        inventory = self._task_vars["hostvars"][self._task_vars["inventory_hostname"]]
+        in_inventory, in_task = Variables(inventory), self.own_variables(run_time_group=False)
+
+        def differs(name: str) -> bool:
+            with suppress(InvalidError):
+                return bool(in_inventory.plain(name) != in_task.plain(name))
+            return name not in inventory
+
+        return [
+            name
+            for name in self._task_vars
+            if name in self._parameters or (name.startswith(OUR_PREFIXES) and differs(name))
+        ]
+
+    def _match(self, pattern: str) -> list[str]:
+        lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
+        return list(lookup.run([pattern], variables=self._task_vars))

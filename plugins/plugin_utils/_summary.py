@@ -1,0 +1,131 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A report as a few lines that a person reads at a glance, however many nodes there are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from . import _changes as changes
+from ._findings import ERROR, KINDS, WARNING, Finding
+from ._plan import Plan
+from ._text import count, some
+
+MOST_GROUPS = 4  # Of changes, and of findings of one kind.
+
+
+def summary(report: Mapping[str, Any]) -> list[str]:
+    findings = [finding for finding in report["findings"] if not KINDS[finding["kind"]].standing]
+    invalid = [finding for finding in findings if finding["kind"] == "invalid_inventory"]
+    if invalid:
+        return inventory_errors(
+            Finding(found["kind"], found["detail"], host) for found in invalid for host in found["nodes"] or [""]
+        )
+    skipped = "".join(f" Skipped: {check}." for check in report["skipped_checks"])
+    if report["playbook"] == "preview":
+        return list(_findings(findings))
+    if report["playbook"] == "audit":
+        return [_verdict(report, findings) + skipped, *_findings(findings)]
+    dry = ["Check mode: nothing was touched. A real run would end with:"] if report["check_mode"] else []
+    return [*dry, _headline(report) + skipped, *_work(report), *_findings(findings)]
+
+
+def failure(report: Mapping[str, Any]) -> str:
+    """Say in one line why the run fails."""
+    nodes: dict[str, dict[str, None]] = defaultdict(dict)
+    for finding in report["findings"]:
+        if finding["severity"] == ERROR:
+            nodes[finding["kind"]].update(dict.fromkeys(finding["nodes"]))
+    return "; ".join(f"{kind} ({some(list(hosts))})" if hosts else kind for kind, hosts in nodes.items())
+
+
+def inventory_errors(errors: Iterable[Finding]) -> list[str]:
+    """List every error. This list is never cut short, so that one pass over the inventory mends it."""
+    hosts: dict[str, list[str]] = defaultdict(list)
+    for error in errors:
+        hosts[error.detail] += [error.host] if error.host else []
+    lines = [f"{some(names)}: {detail}" if names else detail for detail, names in hosts.items()]
+    return [f"The inventory has {count(len(lines), 'error')}. Nothing was written.", *lines]
+
+
+def preview(plan: Plan) -> list[str]:
+    """Show the table, with each address's source."""
+    nodes = set(plan.selection.nodes)
+    lines = []
+    for row in [*plan.hosts, *plan.load_balancer, *plan.services]:
+        if row.waiting:
+            what = "not known without its facts" if row.owner in nodes else "not known without the API"
+            lines.append(f"# {row.owner}: {what}. So far: {' '.join([*row.addresses, *row.names]) or 'nothing'}")
+            continue
+        role = "" if row.owner in nodes or row in plan.load_balancer else ", not a node"
+        for address, source in row.addresses.items():
+            origin = source if source == row.owner else f"{row.owner}, from {source}{role}"
+            lines.append(f"{address} {' '.join(row.names)}  # {origin}")
+    lines += [f"{line}  # etchosts_extra_entries, on {count(number, 'node')}" for line, number in plan.extra.items()]
+    written = count(len(nodes) - len(plan.selection.known_down), "node")
+    return [f"{count(len(plan.hosts), 'host')} listed, {written} to write:", *lines]
+
+
+def _total(report: Mapping[str, Any]) -> str:
+    return count(sum(map(len, report["nodes"].values())), "node")
+
+
+def _verdict(report: Mapping[str, Any], findings: Sequence[Mapping[str, Any]]) -> str:
+    numbers = {severity: sum(finding["severity"] == severity for finding in findings) for severity in (ERROR, WARNING)}
+    found = ", ".join(count(number, severity) for severity, number in numbers.items() if number)
+    return f"Audit of {_total(report)}: {found or 'no problems'}."
+
+
+def _headline(report: Mapping[str, Any]) -> str:
+    states = [f"{len(nodes)} {state.replace('_', ' ')}" for state, nodes in report["nodes"].items() if nodes]
+    return f"{_total(report)}: {', '.join(states) or 'none found'}."
+
+
+def _work(report: Mapping[str, Any]) -> Iterator[str]:
+    if report["playbook"] == "uninstall":
+        groups = [group for group in report["no_longer_resolve"] if group["names"]]
+        lines = [f"{_who(group['nodes'])}: no longer in the file are {some(group['names'], 40)}" for group in groups]
+    elif report["nodes"]["changed"]:
+        lines = [
+            f"{_who(change['nodes'])}: {changes.describe(change)}" for change in report["changes"][: MOST_GROUPS + 1]
+        ]
+        groups = report["changes"]
+    else:
+        groups, lines = [], []
+    yield from lines[:MOST_GROUPS]
+    if rest := [node for group in groups[MOST_GROUPS:] for node in group["nodes"]]:
+        yield f"{_who(rest)}: other changes, which etchosts_report lists"
+    for what, label in (("apiserver", "kubelet and apiserver"), ("kubelet", "kubelet")):
+        if restarts := [_restart(item) for item in report["restarted"] if item["what"] == what]:
+            yield f"Restarted {label} on {some(restarts)}"
+    if pods := [f"{pod['namespace']}/{pod['name']}" for pod in report["refreshed"]]:
+        nodes = count(len({pod["node"] for pod in report["refreshed"]}), "node")
+        yield f"Refreshed {count(len(pods), 'pod')} on {nodes} without a restart: {some(pods, 3)}"
+
+
+def _restart(item: Mapping[str, Any]) -> str:
+    return f"{item['node']} (down {item['downtime']:.1f} s)" if item["downtime"] else str(item["node"])
+
+
+def _who(nodes: Sequence[str]) -> str:
+    return nodes[0] if len(nodes) == 1 else f"{len(nodes)} nodes ({some(nodes, 3)})"
+
+
+def _findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    for (severity, kind), group in groupby(findings, lambda finding: (finding["severity"], finding["kind"])):
+        alike = list(group)
+        shown, rest = alike[:MOST_GROUPS], alike[MOST_GROUPS:]
+        label = f"{severity.upper()} {kind}"
+        for finding in shown:
+            yield f"{label}{_on(finding['nodes'])}: {finding['detail']}"
+        if rest:
+            nodes = list(dict.fromkeys(node for finding in rest for node in finding["nodes"]))
+            yield f"{label}{_on(nodes)}: {len(rest)} more, which etchosts_report lists."
+        yield from (f"  Fix: {fix}" for fix in dict.fromkeys(finding["fix"] for finding in shown) if fix)
+
+
+def _on(nodes: Sequence[str]) -> str:
+    return f" on {some(nodes)}" if nodes else ""

@@ -1,0 +1,104 @@
+---
+# The source of docs/reference.md: run `make docs` after a change.
+argument_specs:
+  main:
+    short_description: Keep every cluster name in every node's hosts file
+    description:
+      - Derives one table from the whole inventory, and writes it as a marked block with one module run per node.
+      - These options may differ from node to node.
+    options:
+      etchosts_path:
+        description: The file to write. With any other file, nothing looks at pods, the API, the file's owners or the
+          node's identity.
+        type: str
+        default: /etc/hosts
+      etchosts_marker:
+        description: The block's marker line. Kubespray's block, C(# Ansible inventory hosts {mark}), is always taken over.
+        type: str
+        default: "# {mark} kubehosts cluster nodes"
+      etchosts_on_conflict:
+        description: What to do when a line outside the block gives one of our names another address. V(remove) takes
+          that name off the line, unless the line is in another tool's marked block.
+        type: str
+        choices: [warn, fail, remove]
+        default: warn
+      etchosts_max_loss:
+        description: Refuse a write that drops or re-addresses more than this share of the block's hosts, and more than
+          one. Excluded hosts, listed Services and uninstalling don't count.
+        type: raw
+        default: 34%
+      etchosts_backup:
+        description: Keep a copy of the file from before each change. Old copies are pruned.
+        type: bool
+        default: false
+      etchosts_cloud_init:
+        description: Where cloud-init rewrites the file at boot, V(template) keeps the block in its template too, and
+          V(warn) only warns.
+        type: str
+        choices: [template, warn]
+        default: template
+      etchosts_override_machine_config:
+        description: Write the file even though OpenShift's machine-config daemon owns it.
+        type: bool
+        default: false
+      etchosts_kubeconfig:
+        description: An admin kubeconfig on the control plane, if it is in none of the usual places.
+        type: str
+
+  # Not a task file. Ansible would template these on each host before the role has gathered the facts that they may
+  # need, so the role checks them itself.
+  inventory:
+    short_description: Variables that the role reads from the inventory
+    description:
+      - Those marked I(cluster) may be set on any group. Unset values are ignored, disagreement is an error, and a role
+        parameter, play variable or extra variable outranks the inventory.
+      - Those marked I(host) are read from each listed host's inventory variables.
+    options:
+      etchosts_hosts:
+        description: I(cluster) Host pattern of who is listed. C(localhost) and the C(bastion) host or group never are.
+        type: str
+        default: all
+      etchosts_exclude:
+        description: I(cluster) Hosts or groups to drop from the table. They are not contacted.
+        type: list
+        elements: str
+      etchosts_known_down:
+        description: I(cluster) Hosts or groups that keep their entry and are not contacted.
+        type: list
+        elements: str
+      etchosts_domain:
+        description: I(cluster) Appended to names without a dot; V(false) for none. The default is C(dns_domain), or in
+          a Kubespray inventory C(cluster_name) or C(cluster.local).
+        type: str
+      etchosts_services:
+        description: I(cluster) Services whose cluster IPs are published, each with the keys C(namespace), C(name) and,
+          for more names, C(names).
+        type: list
+        elements: dict
+      etchosts_service_domain:
+        description: I(cluster) The domain in a Service's full name. The default is C(dns_domain), Kubespray's
+          C(cluster_name), or C(cluster.local).
+        type: str
+      etchosts_report:
+        description: I(cluster) Path on the controller for the JSON report.
+        type: path
+      etchosts_audit_ignore:
+        description: I(cluster) Kinds of finding that C(audit.yml) leaves out.
+        type: list
+        elements: str
+      etchosts_address:
+        description: I(host) Its address. Outranks C(access_ip) and C(ip).
+        type: str
+      etchosts_address6:
+        description: I(host) Its IPv6 address, which adds a line. Outranks C(access_ip6) and C(ip6).
+        type: str
+      etchosts_name:
+        description: I(host) Its name. Outranks C(kube_override_hostname) and the inventory name.
+        type: str
+      etchosts_aliases:
+        description: I(host) More names for it, as a list or a string.
+        type: raw
+      etchosts_extra_entries:
+        description: More lines for a node's block, each with the keys C(address) and C(names). May differ per node.
+        type: list
+        elements: dict

@@ -1,0 +1,4 @@
+---
+- name: Refresh host-network pods
+  kubehosts.cluster.step:
+    do: refresh

@@ -1,0 +1,14 @@
+---
+- name: Make the report
+  kubehosts.cluster.step:
+    do: report
+    playbook: "{{ __kubehosts_playbook | default(omit) }}"
+  delegate_to: localhost
+  run_once: true  # noqa: run-once[task] Under the free strategy, only the last host to get here does it.
+
+- name: Summary
+  kubehosts.cluster.step:
+    do: summary
+    playbook: "{{ __kubehosts_playbook | default(omit) }}"
+  delegate_to: localhost
+  run_once: true  # noqa: run-once[task]

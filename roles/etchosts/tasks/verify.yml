@@ -1,0 +1,4 @@
+---
+- name: Check that the names resolve
+  kubehosts.cluster.step:
+    do: verify

@@ -1,0 +1,4 @@
+---
+- name: Update the hosts file
+  kubehosts.cluster.step:
+    do: write

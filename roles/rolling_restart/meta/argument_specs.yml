@@ -1,0 +1,33 @@
+---
+# The source of docs/reference.md: run `make docs` after a change.
+argument_specs:
+  main:
+    short_description: Restart kubelet and apiserver, one control plane at a time
+    description:
+      - Restarts an apiserver only if it does not see the names in its node's hosts file, and only while every other
+        control plane is ready. Stops at the first one that does not come back. etcd is never restarted.
+    options:
+      rolling_restart_force:
+        description: Restart even what is current, and even the only control plane. An unwell peer still prevents it.
+        type: bool
+        default: false
+      rolling_restart_workers:
+        description: Also restart each worker's kubelet that started before the hosts file last changed.
+        type: bool
+        default: false
+      rolling_restart_batch:
+        description: How many workers' kubelets restart at once. Ansible's C(forks) also limits it.
+        type: int
+        default: 5
+      rolling_restart_timeout:
+        description: Seconds to wait for a restarted service to be ready.
+        type: int
+        default: 120
+      rolling_restart_pause:
+        description: Seconds from one apiserver being ready to the next restart. Set it above the time that your load
+          balancer takes to readmit a server.
+        type: int
+        default: 5
+      rolling_restart_kubelet_unit:
+        description: kubelet's systemd unit. By default it is found from the running process.
+        type: str
