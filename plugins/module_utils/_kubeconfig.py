@@ -1,0 +1,130 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read a kubeconfig without PyYAML. No error from here quotes the file, which holds keys."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from typing import Any
+
+from ._errors import Error
+
+_KEY = re.compile(r"""("[^"]*"|'[^']*'|[^\s"'#][^#]*?):(?:\s+(.*))?""")
+
+
+class Credentials:
+    """A plain class, so that no repr() or traceback can show a key."""
+
+    def __init__(self, server: str, ca: bytes, certificate: bytes = b"", key: bytes = b"", token: str = "") -> None:
+        self.server = server
+        self.ca = ca
+        self.certificate = certificate
+        self.key = key
+        self.token = token
+
+
+def load(path: str) -> Credentials:
+    """Return the credentials of the current context."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as stream:
+            return credentials(stream.read(), os.path.dirname(path))
+    except OSError as error:
+        what = "it" if error.filename == path else "a file that it names"
+        raise Error(f"{what} can't be read ({error.strerror})") from None
+
+
+def credentials(text: str, folder: str) -> Credentials:
+    try:
+        config = json.loads(text) if text.lstrip().startswith("{") else parse_yaml(text)
+        context = _named(config, "context", config.get("current-context"))
+        cluster = _named(config, "cluster", context.get("cluster"))
+        user = _named(config, "user", context.get("user"))
+        found = Credentials(
+            str(cluster.get("server") or ""),
+            _content(cluster, "certificate-authority", folder),
+            _content(user, "client-certificate", folder),
+            _content(user, "client-key", folder),
+            (user.get("token") or _content(user, "tokenFile", folder).decode()).strip(),
+        )
+    except (AttributeError, TypeError, ValueError, RecursionError):
+        raise Error("it is not a kubeconfig in the form that kubectl writes") from None
+    if not found.ca:
+        raise Error("it names no certificate authority")
+    if not re.fullmatch(r"[!-~]*", found.token):
+        raise Error("its token is malformed")
+    return found
+
+
+def _named(config: Any, kind: str, name: object) -> Any:
+    """Return the entry of that name, or, if none was asked for, the only one."""
+    entries = [entry for entry in config.get(f"{kind}s") or [] if not name or entry.get("name") == name]
+    return (entries[0].get(kind) if len(entries) == 1 else None) or {}
+
+
+def _content(section: Any, key: str, folder: str) -> bytes:
+    if section.get(f"{key}-data"):
+        return base64.b64decode(section[f"{key}-data"])
+    if not section.get(key):
+        return b""
+    with open(os.path.join(folder, section[key]), "rb") as stream:
+        return stream.read()
+
+
+def parse_yaml(text: str) -> Any:
+    """Parse block mappings and sequences of strings: all that tools put in a kubeconfig. Raise ValueError on others."""
+    lines = [
+        (len(line) - len(line.lstrip(" ")), line.strip())
+        for line in reversed(text.split("\n"))
+        if line.strip() not in ("", "---") and not line.lstrip().startswith("#")
+    ]
+    document = _block(lines) if lines else None
+    if lines:
+        raise ValueError("indentation")
+    return document
+
+
+def _is_item(line: str) -> bool:
+    return line == "-" or line.startswith("- ")
+
+
+def _block(lines: list[tuple[int, str]]) -> Any:
+    """Take one value from the end of `lines`, which is a stack of (indentation, text)."""
+    indent, first = lines[-1]
+    if _is_item(first):
+        items = []
+        while lines and lines[-1][0] == indent and _is_item(lines[-1][1]):
+            line = lines.pop()[1]
+            rest = line[1:].lstrip()
+            if rest:
+                lines.append((indent + len(line) - len(rest), rest))
+            items.append(_block(lines) if lines and lines[-1][0] > indent else None)
+        return items
+    if not _KEY.fullmatch(first):
+        return _scalar(lines.pop()[1], lines, indent - 1)
+    mapping = {}
+    while lines and lines[-1][0] == indent and not _is_item(lines[-1][1]):
+        pair = _KEY.fullmatch(lines.pop()[1])
+        if not pair:
+            raise ValueError("no key")
+        value = None
+        if pair[2] and not pair[2].startswith("#"):
+            value = _scalar(pair[2], lines, indent)
+        elif lines and (lines[-1][0] > indent or (lines[-1][0] == indent and _is_item(lines[-1][1]))):
+            value = _block(lines)
+        mapping[pair[1].strip("\"'")] = value
+    return mapping
+
+
+def _scalar(text: str, lines: list[tuple[int, str]], indent: int) -> Any:
+    parts = [] if re.fullmatch(r"[|>][+-]?", text) else [text]
+    while lines and lines[-1][0] > indent:
+        parts.append(lines.pop()[1])
+    text = " ".join(parts)
+    quoted = re.fullmatch(r"""("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*(?:#.*)?""", text)
+    if quoted:
+        return json.loads(quoted[1]) if text[0] == '"' else quoted[1][1:-1].replace("''", "'")
+    text = text.partition(" #")[0].rstrip()
+    return None if text in ("null", "~", "{}", "[]") else text

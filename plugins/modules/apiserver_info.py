@@ -1,0 +1,169 @@
+#!/usr/bin/python
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: apiserver_info
+short_description: Ask this node's apiserver about Services, and whether it reaches each kubelet
+description:
+  - Talks to the apiserver that runs on this node, never to a load balancer, and verifies it against the cluster's CA.
+  - It changes nothing, and does not fail if there is no apiserver or it does not answer. Run it as root.
+version_added: 1.0.0
+author: kubehosts contributors (@kubehosts)
+extends_documentation_fragment:
+  - ansible.builtin.action_common_attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: none
+  platform:
+    platforms: posix
+options:
+  kubeconfig:
+    description:
+      - A kubeconfig on the node, for its certificate authority and its client certificate or token. Its server address
+        is not used, and credential plugins are not run. Nothing from it is returned, logged or written to disk.
+      - By default the first that works of those of kubeadm, RKE2, k3s, k0s, kops, OpenShift, root and kubelet.
+    type: path
+  kubelets:
+    description:
+      - List the Nodes, and have the apiserver call each kubelet by the path that C(kubectl logs) uses.
+      - If the apiserver's hosts file changed within the last 5 seconds, failures are tried again after that time.
+    type: bool
+    default: false
+  services:
+    description: Services whose cluster IPs to read.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      namespace:
+        description: The Service's namespace.
+        type: str
+        required: true
+      name:
+        description: The Service's name.
+        type: str
+        required: true
+  timeout:
+    description: Seconds for everything together. Kubelets whose turn has not come by then stay C(unchecked).
+    type: float
+    default: 60
+"""
+
+EXAMPLES = r"""
+- name: Check that kubectl logs would find every node
+  kubehosts.cluster.apiserver_info:
+    kubelets: true
+  become: true
+  register: api
+  failed_when: api.nodes | selectattr('status', 'eq', 'unresolved') | length > 0
+
+- name: Read the registry's cluster IPs
+  kubehosts.cluster.apiserver_info:
+    services:
+      - {namespace: registry, name: docker-registry}
+  become: true
+"""
+
+RETURN = r"""
+available:
+  description: Whether the apiserver answered everything that was asked. If not, RV(nodes) and RV(services) are empty.
+  returned: success
+  type: bool
+present:
+  description: Whether an apiserver is set up on this node, running or not.
+  returned: success
+  type: bool
+reason:
+  description: Why it is not available, or empty.
+  returned: success
+  type: str
+  sample: Its apiserver is not running.
+address_types:
+  description: The effective C(--kubelet-preferred-address-types). Empty if no apiserver runs.
+  returned: success
+  type: list
+  elements: str
+  sample: [InternalDNS, Hostname, InternalIP]
+nodes:
+  description: The cluster's Nodes, with O(kubelets=true).
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The Node's name.
+      type: str
+    ready:
+      description: Whether the Node is Ready.
+      type: bool
+    internal_ips:
+      description: Its addresses of the type InternalIP.
+      type: list
+      elements: str
+    target:
+      description: The name or address that this apiserver dials.
+      type: str
+    status:
+      description:
+        - C(ok), or C(unresolved) if the apiserver can't look the name up, or C(down) if the kubelet does not answer.
+        - C(unchecked) if the time ran out, or the apiserver refused the request.
+      type: str
+      choices: [ok, unresolved, down, unchecked]
+    error:
+      description: What went wrong, or empty.
+      type: str
+services:
+  description: The Services in O(services), in that order.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    namespace:
+      description: The Service's namespace.
+      type: str
+    name:
+      description: The Service's name.
+      type: str
+    found:
+      description: Whether it exists.
+      type: bool
+    cluster_ips:
+      description: Its cluster IPs. Empty if it is headless or of the type ExternalName.
+      type: list
+      elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._cluster_info import gather
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "kubeconfig": {"type": "path"},
+            "kubelets": {"type": "bool", "default": False},
+            "services": {
+                "type": "list",
+                "elements": "dict",
+                "default": [],
+                "options": {"namespace": {"type": "str", "required": True}, "name": {"type": "str", "required": True}},
+            },
+            "timeout": {"type": "float", "default": 60},
+        },
+        supports_check_mode=True,
+    )
+    params = module.params
+    if params["timeout"] <= 0:
+        module.fail_json(msg="timeout must be above 0.")
+    found = gather(params["kubeconfig"], params["kubelets"], params["services"] or (), params["timeout"])
+    module.exit_json(changed=False, **found)
+
+
+if __name__ == "__main__":
+    main()

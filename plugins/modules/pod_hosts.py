@@ -1,0 +1,121 @@
+#!/usr/bin/python
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: pod_hosts
+short_description: Bring the hosts files of running host-network pods up to date, with no restart
+description:
+  - A host-network pod gets a copy of the node's C(/etc/hosts) when one of its containers starts. This module rewrites
+    a copy whose names or addresses differ from the node's, in place and as kubelet would have written it. The pod's
+    HostAliases stay. As at a container's restart, lines that the pod wrote into its copy do not.
+  - A pod that mounts the node's file loses touch with it once some tool replaces that file by a rename. If the mount is
+    writable, the module gives it the node's content. If not, it reports the pod.
+  - Other pods are never touched. In check mode the module only reports. It needs root, and no container runtime client.
+version_added: 1.0.0
+author: kubehosts contributors (@kubehosts)
+extends_documentation_fragment:
+  - ansible.builtin.action_common_attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: none
+  platform:
+    platforms: posix
+options:
+  apiserver:
+    description: Whether to handle the apiserver's pod with the rest, to leave it out, or to handle no other.
+    type: str
+    choices: [include, skip, only]
+    default: include
+  expect:
+    description:
+      - For check mode only. The digest of the names and addresses that C(/etc/hosts) would hold, had the dry run
+        written it. The module judges against this instead of the file.
+    type: str
+notes:
+  - Programs written in Go, such as etcd and the apiserver, take up to 5 seconds to notice the change.
+seealso:
+  - module: kubehosts.cluster.control_plane_restart
+"""
+
+EXAMPLES = r"""
+- name: Give every host-network pod the node's names
+  kubehosts.cluster.pod_hosts:
+  become: true
+
+- name: Fail if a pod does not see them
+  kubehosts.cluster.pod_hosts:
+  become: true
+  check_mode: true
+  register: found
+  failed_when: found is changed or found.pods | rejectattr('in_sync') | length > 0
+"""
+
+RETURN = r"""
+pods:
+  description: The host-network pods that have a copy or a mount of the node's file.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    namespace:
+      description: The pod's namespace. Empty if the pod has no folder in C(/var/log/pods).
+      type: str
+      sample: kube-system
+    name:
+      description: The pod's name, or its UID if it has no folder in C(/var/log/pods).
+      type: str
+      sample: etcd-cp1
+    state:
+      description: How it was found. C(orphaned) is a mount of a file that has been replaced, whatever its content.
+      type: str
+      choices: [current, stale, orphaned]
+    apiserver:
+      description: Whether it runs the node's apiserver.
+      type: bool
+    repaired:
+      description: Whether its file was rewritten, or in check mode would be.
+      type: bool
+    in_sync:
+      description: Whether it has the node's names now, or in check mode would have.
+      type: bool
+    action:
+      description: Why it is not in sync and what to do about it, or empty.
+      type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import Error
+from ..module_utils._pods import host_network_pods
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "apiserver": {"type": "str", "default": "include", "choices": ["include", "skip", "only"]},
+            "expect": {"type": "str"},
+        },
+        supports_check_mode=True,
+    )
+    which, expect = module.params["apiserver"], module.params["expect"]
+    if expect and not module.check_mode:
+        module.fail_json(msg="expect describes a file that was not written. Drop it, or use check mode.")
+    try:
+        pods = [pod for pod in host_network_pods() if which == "include" or pod.apiserver == (which == "only")]
+        results = []
+        if pods:
+            from ..module_utils._refresh import refresh
+
+            results = refresh(pods, expect, module.check_mode)
+    except (Error, OSError) as error:
+        module.fail_json(msg=f"Could not look at the node's pods. {error}")
+    module.exit_json(changed=any(result["repaired"] for result in results), pods=results)
+
+
+if __name__ == "__main__":
+    main()
