@@ -24,7 +24,7 @@ SUFFIXES = (
     (b"# Added by Google", "the Google guest agent"),
 )
 
-_MARKER = rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*(#(.{0,200}?)(?<![a-z])(begin|start|end)(?![a-z])(.{0,200}))"
+_MARKER = rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*(#.{0,200}?(?:begin|start|end).{0,200})"
 
 
 def _tool(marker: bytes) -> str:
@@ -39,16 +39,21 @@ class Foreign:
         self._blocks: list[tuple[int, int, str]] = []
         opened: dict[tuple[bytes, ...], tuple[int, bytes]] = {}
         for match in re.finditer(_MARKER, data):
-            line, before, word, after = match.groups()
             # kops adds " - do not edit" to the first marker only.
-            key = tuple(re.findall(rb"\w+", re.sub(rb"do not \w+", b"", (before + b" " + after).lower())))
-            if word.lower() != b"end":
-                opened.setdefault(key, (match.start(), line))
-            elif key in opened:
-                start, first = opened.pop(key)
-                while self._blocks and self._blocks[-1][1] > start:
-                    start = min(start, self._blocks.pop()[0])
-                self._blocks.append((start, match.end(), _tool(first)))
+            words = re.findall(rb"[a-z0-9]+", re.sub(rb"do not \w+", b"", match[1].lower()))
+            for index, word in enumerate(words):
+                if word not in (b"begin", b"start", b"end"):
+                    continue
+                key = (*words[:index], *words[index + 1 :])
+                if word != b"end":
+                    opened.setdefault(key, (match.start(), match[1]))
+                elif key in opened:
+                    self._close(*opened.pop(key), match.end())
+
+    def _close(self, start: int, marker: bytes, end: int) -> None:
+        while self._blocks and self._blocks[-1][1] > start:
+            start = min(start, self._blocks.pop()[0])
+        self._blocks.append((start, end, _tool(marker)))
 
     def owner(self, start: int, end: int) -> str | None:
         """Return the tool that wrote the line at those offsets."""

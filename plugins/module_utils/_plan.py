@@ -10,6 +10,8 @@ from ._block import Block, Edit, Marker, blank_out, find_blocks, line_ending, li
 from ._errors import Error
 from ._syntax import BOM, Entry, addresses_by_name, entries, is_loopback, lines_naming, pairs, same_family
 
+LOCALHOST = b"127.0.0.1 localhost"
+
 
 class Request(NamedTuple):
     marker: Marker
@@ -81,7 +83,13 @@ class Plan:
         self.data = self._join(head, block, tail, newline)
         self.localhost_missing = request.restore_localhost and not _has_localhost(self.data)
         if self.localhost_missing:
-            self.data = with_localhost(self.data, newline)
+            line = LOCALHOST + newline
+            if self.data.startswith(BOM):
+                # Resolvers lose the line that follows a BOM.
+                tail += line if tail.endswith(b"\n") or (block and not tail) else newline + line
+            else:
+                head = line + head
+            self.data = self._join(head, block, tail, newline)
 
     def _find_adopted(self, strays: list[Edit]) -> list[Block]:
         adopted = []
@@ -145,14 +153,6 @@ class Plan:
 
 def _has_localhost(data: bytes) -> bool:
     return any(line.entry.address.startswith("127.") for line in lines_naming(data, {"localhost"}))
-
-
-def with_localhost(data: bytes, newline: bytes = b"\n") -> bytes:
-    line = b"127.0.0.1 localhost" + newline
-    if not data.startswith(BOM):
-        return line + data
-    # Resolvers lose the line that follows a BOM.
-    return data + (b"" if data.endswith(b"\n") else newline) + line
 
 
 def loss_limit(value: str, option: str) -> float:

@@ -16,7 +16,7 @@ from ._diff import diff
 from ._errors import Error, listing
 from ._file import Job, Outcome, update
 from ._loss import guard
-from ._plan import Plan, Request, loss_limit, with_localhost
+from ._plan import LOCALHOST, Plan, Request, loss_limit
 from ._syntax import Entry, pairs
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _plan(request: Request, data: bytes | None) -> Plan:
     def is_own(name: str, entry: Entry) -> bool:
         return rendered or entry.address == "127.0.1.1" or name.partition(".")[0] == host
 
-    return Plan(with_localhost(b"") if data is None else data, request._replace(is_own=is_own))
+    return Plan(LOCALHOST + b"\n" if data is None else data, request._replace(is_own=is_own))
 
 
 def _validate(module: AnsibleModule, content: bytes) -> None:

@@ -108,14 +108,15 @@ class _Transaction:
     def _rescue(self) -> None:
         """Carry over what was written to a file that had left the path by then."""
         for index, (fd, base) in enumerate(self.retired):
-            if is_file_of(self.path, fd) or read_all(fd) == base:
+            if is_file_of(self.path, fd):
                 continue
             try:
                 theirs = read_finished(fd, self.job.timeout)
             except Error as error:
                 raise FileError(f"Cannot finish with {self.path}: {error}.") from None
-            self.retired[index] = _writer.Retired(fd, theirs)
-            self._write(functools.partial(merge, base, theirs))
+            if theirs != base:
+                self.retired[index] = _writer.Retired(fd, theirs)
+                self._write(functools.partial(merge, base, theirs))
 
     def _edit(self) -> bool:
         before, after = self._write(self.job.edit, self.job.validate, self.job.backup)
