@@ -1,0 +1,101 @@
+"""The role's node module, on scratch files."""
+
+import json
+import os
+
+import pytest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._packing import pack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._syntax import mapping_digest
+
+from tests.support.hosts_files import (
+    BASE,
+    etchosts_node,
+    kinds,
+    kubespray_block,
+    put,
+    role_block,
+    the_finding,
+    unpacked,
+)
+from tools import run_module
+
+TABLE = "10.0.0.1 n1\n10.0.0.2 n2\n"
+NINE = "".join(f"10.0.0.{number} n{number}\n" for number in range(1, 10))
+
+
+@pytest.fixture
+def hosts(tmp_path):
+    return put(tmp_path / "hosts")
+
+
+def test_install_repeat_and_uninstall(hosts):
+    table = TABLE + "192.0.2.80 wiki\n"
+    first = etchosts_node(hosts, table, extra="10.0.0.3 lb\n")
+    assert hosts.read_bytes() == BASE + role_block(table.encode() + b"10.0.0.3 lb\n")
+    added = [["lb", "10.0.0.3"], ["n1", "10.0.0.1"], ["n2", "10.0.0.2"], ["wiki", "192.0.2.80"]]
+    assert unpacked(first["changes"]) == {"added": added, "removed": []}
+
+    again = etchosts_node(hosts, table, extra="10.0.0.3 lb\n")
+    assert (again["changed"], again["findings"], "changes" in again) == (False, [], False)
+    assert pack(table) not in json.dumps(again)
+
+    assert unpacked(etchosts_node(hosts, "", state="absent")["unresolved"]) == ["lb", "n1", "n2"]
+    assert hosts.read_bytes() == BASE
+
+
+def test_check_mode_gives_the_digest_of_what_would_be(hosts):
+    result = etchosts_node(hosts, TABLE, check=True, diff=True)
+    assert result["digest"] == mapping_digest(BASE + TABLE.encode())
+    assert result["diff"][0]["after"] == (BASE + role_block(TABLE.encode())).decode()
+    assert (hosts.read_bytes(), os.listdir(hosts.parent)) == (BASE, ["hosts"])
+
+
+def test_kubespray_block_is_adopted_and_feeds_the_placeholders(hosts):
+    put(hosts, BASE + kubespray_block(b"10.0.0.9 n1 stale\n10.0.0.2 n2\n10.0.0.8 cache\n"))
+    result = etchosts_node(hosts, "10.0.0.1 n1\n#keep n2\n#keep n3 n3.lab\n")
+    assert hosts.read_bytes() == BASE + role_block(TABLE.encode()) + b"10.0.0.8 cache\n"
+    assert kinds(result) == ["adopted_dropped", "adopted_kept", "entry_missing"]
+    assert the_finding(result, "entry_missing")["words"] == ["n3", "n3.lab"]
+    assert unpacked(result["changes"])["removed"] == [["n1", "10.0.0.9"], ["stale", "10.0.0.9"]]
+
+
+def test_damaged_file_is_mended_and_reported(hosts):
+    put(hosts, b"# END kubehosts cluster nodes\n127.0.1.1 n1\n127.0.1.1 n2\n").chmod(0o600)
+    result = etchosts_node(hosts, TABLE, own_names=["n1"])
+    assert kinds(result) == ["conflict", "file_mode", "localhost_missing", "loopback_name", "stray_marker"]
+    conflict = the_finding(result, "conflict")
+    assert [conflict[key] for key in ("name", "address", "line", "owner")] == ["n2", "127.0.1.1", 3, None]
+    assert hosts.read_bytes() == b"127.0.0.1 localhost\n127.0.1.1 n1\n127.0.1.1 n2\n" + role_block(TABLE.encode())
+    assert hosts.stat().st_mode & 0o777 == 0o600
+
+
+def test_conflict_fails_a_run_but_not_an_audit(hosts):
+    put(hosts, BASE + b"10.9.9.9 n1\n")
+    assert etchosts_node(hosts, TABLE, on_conflict="fail")["kind"] == "conflict"
+    for policy in ("fail", "remove"):
+        assert kinds(etchosts_node(hosts, TABLE, on_conflict=policy, audit=True, check=True)) == ["conflict"]
+    assert kinds(etchosts_node(hosts, TABLE, on_conflict="remove")) == ["conflict_removed"]
+
+
+def test_loss_guard_and_its_exceptions(hosts):
+    put(hosts, BASE + role_block(NINE.encode()))
+    refused = etchosts_node(hosts, TABLE)
+    assert refused["kind"] == "loss_guard"
+    assert "n3, n4, n5, n6, n7, n8, n9. If that is intended, confirm with -e etchosts_max_loss=100%" in refused["msg"]
+    assert len(unpacked(etchosts_node(hosts, TABLE, audit=True, check=True)["changes"])["removed"]) == 7
+    assert hosts.read_bytes() == BASE + role_block(NINE.encode())
+    assert etchosts_node(hosts, TABLE, released=["N3", "n4", "n5", "10.0.0.6"])["changed"]
+
+
+def test_run_without_changes_loads_no_writer_and_still_cleans_up(hosts):
+    put(hosts, BASE + role_block(TABLE.encode()))
+    process = run_module.start(
+        "etchosts_node", {"path": str(hosts), "table": pack(TABLE)}, ["env", "PYTHONPROFILEIMPORTTIME=1"]
+    )
+    imported = process.communicate()[1].decode()
+    assert "module_utils._plan" in imported
+    assert not [name for name in ("_transaction", "_adopt", "_resolver", "_loss") if f"utils.{name}" in imported]
+
+    leftover = put(hosts.with_name(".hosts.kubehosts-new.1"), b"127.0")
+    assert not etchosts_node(hosts, TABLE)["changed"]
+    assert not leftover.exists()
