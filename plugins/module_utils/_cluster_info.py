@@ -13,7 +13,7 @@ from typing import Any, Container, Mapping, Sequence
 from urllib.parse import quote
 
 from . import _apiserver
-from ._api import Answer
+from ._api import Answer, is_local
 from ._errors import Error
 from ._node_file import NodeFile
 from ._processes import wait_until_clear
@@ -36,7 +36,7 @@ def gather(
             result["present"] = _apiserver.is_set_up()
             raise Error("Its apiserver is not running" if result["present"] else "No apiserver is set up on this node")
         result["address_types"] = apiserver.address_types()
-        session = _Session(apiserver, kubeconfig, timeout)
+        session = Session(apiserver, kubeconfig, timeout)
         found = [session.service(service["namespace"], service["name"]) for service in services]
         nodes = session.check_kubelets() if kubelets else []
     except Error as error:
@@ -59,11 +59,14 @@ def describe_node(node: Mapping[str, Any], address_types: Sequence[str]) -> dict
     }
 
 
-def judge(answer: Answer, target: str, known: Container[str]) -> str:
+def judge(answer: Answer, target: str, known: Container[str], internal_ips: Sequence[str] = ()) -> str:
     """Return the status of a kubelet. `known` has the names in the apiserver's hosts file."""
     message = answer.message()
     if answer.status == 200:
         return "ok"
+    if "address not allowed" in message and not _is_address(target):
+        # This path, unlike that of logs, refuses a name with a loopback address. Debian gives each node's own name one.
+        return "ok" if any(map(is_local, internal_ips)) else "unresolved"
     if re.search(r"\blookup \S+( on \S+)?: |no such host", message):
         return "unresolved"
     if answer.timed_out or "i/o timeout" in message:
@@ -81,7 +84,7 @@ def _is_address(text: str) -> bool:
     return True
 
 
-class _Session:
+class Session:
     def __init__(self, apiserver: _apiserver.Apiserver, kubeconfig: str | None, timeout: float) -> None:
         self._apiserver = apiserver
         self._deadline = time.monotonic() + timeout
@@ -122,7 +125,7 @@ class _Session:
             whole_turn = self._allowance() == _apiserver.REQUEST_TIMEOUT
             answer = self._get(f"/api/v1/nodes/{quote(node['name'], safe='')}/proxy/healthz")
             cut_short = answer.timed_out and not whole_turn
-            node["status"] = "unchecked" if cut_short else judge(answer, node["target"], known)
+            node["status"] = "unchecked" if cut_short else judge(answer, node["target"], known, node["internal_ips"])
             node["error"] = "" if node["status"] == "ok" else answer.message()
             return bool(node["error"]) and asked_at < cache_expires
 

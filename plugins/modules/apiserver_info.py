@@ -111,6 +111,7 @@ nodes:
     status:
       description:
         - C(ok), or C(unresolved) if the apiserver can't look the name up, or C(down) if the kubelet does not answer.
+        - A name with a loopback address is C(ok) for this node itself, and C(unresolved) for any other.
         - C(unchecked) if the time ran out, or the apiserver refused the request.
       type: str
       choices: [ok, unresolved, down, unchecked]
