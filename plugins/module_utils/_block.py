@@ -94,9 +94,9 @@ def _apply(data: bytes, edits: Iterable[Edit], start: int, end: int) -> bytes:
     return b"".join([*parts, data[start:end]])
 
 
-def blank_out(data: bytes, blocks: Sequence[Block]) -> bytes:
-    """Hide blocks from a search, while every offset and line number stays."""
-    edits = (Edit(start, end, data[start:end].translate(_BLANK)) for start, end, _body in blocks)
+def blank_out(data: bytes, ranges: Iterable[Block | Edit]) -> bytes:
+    """Hide ranges from a search, while every offset and line number stays."""
+    edits = (Edit(start, end, data[start:end].translate(_BLANK)) for start, end, _text in sorted(ranges))
     return _apply(data, edits, 0, len(data))
 
 

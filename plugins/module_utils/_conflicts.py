@@ -17,12 +17,15 @@ if TYPE_CHECKING:
 
 
 def without_names(line: bytes, names: AbstractSet[str]) -> bytes:
-    """Return the line less those names. With no name left, only its comment stays."""
+    """Return the line less those names. With no name left it goes, or is commented out if it has a comment."""
     fields, sign, comment = line.partition(b"#")
     address, *rest = re.findall(rb"\s*\S+|\s+", fields)
     kept = [field for field in rest if field.strip().lower().decode("latin-1") not in names]
     shorter = b"".join([address, *kept])
-    return (shorter if parse_line(shorter) else b"") + sign + comment
+    if parse_line(shorter):
+        return shorter + sign + comment
+    # On a line of its own, the comment might read as somebody's marker.
+    return b"# " + shorter + sign + comment if sign else b""
 
 
 def settle(data: bytes, found: Sequence[tuple[Line, Conflict]], remove: bool) -> tuple[list[Conflict], list[Edit]]:

@@ -54,7 +54,7 @@ class Plan:
         ours, strays = find_blocks(data, request.marker)
         self.duplicates = line_numbers(data, (block.start for block in ours[1:]))
         # The file with the blocks that are ours, or about to be, blanked out.
-        self.outside = blank_out(data, ours)
+        self.outside = blank_out(data, [*ours, *strays])
         adopted = self._find_adopted(strays)
         self.strays = line_numbers(data, (stray.start for stray in strays))
         self.old_blocks = ours + adopted
@@ -99,7 +99,7 @@ class Plan:
                 adopted += blocks
                 # Left in place, two of these could pair up around our block.
                 strays += unpaired
-                self.outside = blank_out(self.outside, blocks)
+                self.outside = blank_out(self.outside, [*blocks, *unpaired])
         return adopted
 
     def _find_conflicts(self) -> list[Edit]:

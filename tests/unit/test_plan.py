@@ -91,6 +91,10 @@ def test_adopting_a_block_that_surrounds_ours():
     assert plan(kubespray_block(THEIRS + marked(OLD)), adopt=KUBESPRAY).data == marked(NEW) + THEIRS
 
 
+def test_stray_marker_of_ours_does_not_survive_inside_an_adopted_block():
+    assert plan(kubespray_block(THEIRS + END), adopt=KUBESPRAY).data == marked(NEW) + THEIRS
+
+
 def test_conflict_is_another_address_of_the_same_family():
     data = b"10.0.0.1 n1\nfd00::1 n1\n10.0.0.10 n10\n10.0.0.5 x N1\n"
     assert [conflict[:3] for conflict in plan(data).conflicts] == [("n1", "10.0.0.5", 4)]
@@ -102,7 +106,7 @@ def test_conflict_is_another_address_of_the_same_family():
         (b"10.0.0.5\tn1  other # why\r\n", b"10.0.0.5  other # why\r\n"),
         (b"10.0.0.5 n10 N1\n", b"10.0.0.5 n10\n"),
         (b"10.0.0.5 n1\n", b""),
-        (b"10.0.0.5 n1 # why\n", b"# why\n"),
+        (b"10.0.0.5 n1 " + BEGIN, b"# 10.0.0.5 " + BEGIN),
     ],
 )
 def test_removal_takes_that_name_only(line, rest):
