@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 from string import Template
 
@@ -12,10 +13,11 @@ from tools.lab.nodes import Node
 
 LB = Node("lb", "10.98.0.10")
 CP1, CP2, CP3 = CONTROL_PLANES = tuple(Node(f"cp{number}", f"10.98.0.1{number}", systemd=True) for number in (1, 2, 3))
-W1, W2, W3 = WORKERS = tuple(Node(f"w{number}", f"10.98.0.2{number}", systemd=True) for number in (1, 2, 3))
+W1, W2, W3, W4 = WORKERS = tuple(Node(f"w{number}", f"10.98.0.2{number}", systemd=True) for number in (1, 2, 3, 4))
 NODES = (LB, *CONTROL_PLANES, *WORKERS)
 
 LB_PORT = 6443
+LB_STATS_PORT = 8404
 # Neither of these is the default, so that nothing passes by assuming one.
 APISERVER_PORT = 8443
 KUBELET_ROOTS = {W1: "/srv/kubelet"}
@@ -23,7 +25,10 @@ ADMIN_CONF = RUNTIME / "admin.conf"
 
 
 def create() -> None:
-    nodes.recreate(LB)
+    nodes.remove(*NODES)
+    nodes.start(LB)
+    LB.write("/root/nxdomain.py", (FILES / "nxdomain.py").read_text())
+    LB.run(f"setsid --fork python3 /root/nxdomain.py {LB.address} &>/dev/null")
     nodes.each(_boot, (CP1, W1))
     CP1.write("/root/kubeadm.yaml", _render("kubeadm-init.yaml.in", CP1))
     CP1.run("kubeadm init phase certs all --config /root/kubeadm.yaml")
@@ -37,6 +42,28 @@ def join(node: Node) -> None:
     """Add a control plane or a worker. No other node learns its name."""
     _boot(node)
     _join(node)
+
+
+def leave(worker: Node) -> None:
+    nodes.remove(worker)
+    kubectl("delete", "node", worker.name)
+
+
+def members() -> list[Node]:
+    names = kubectl("get", "nodes", "--output=jsonpath={.items[*].metadata.name}").split()
+    return [node for node in NODES if node.name in names]
+
+
+def wait_until_serving(*control_planes: Node) -> None:
+    """Wait until these apiservers are ready, and the load balancer knows it."""
+
+    def admitted(node: Node) -> bool:
+        kubectl("get", "--raw=/readyz", via=node)
+        rows = [line.split(",") for line in LB.run(f"curl -sf 'http://{LB.address}:{LB_STATS_PORT}/;csv'").splitlines()]
+        return any(row[1] == node.name and row[rows[0].index("status")] == "UP" for row in rows)
+
+    for node in control_planes:
+        wait_for(f"the apiserver on {node.name}", functools.partial(admitted, node), interval=0.5)
 
 
 def kubectl(*arguments: str, via: Node | None = None, stdin: str = "") -> str:
@@ -60,6 +87,7 @@ def _boot(node: Node) -> None:
     wanted = "*" if node in CONTROL_PLANES else "{pause,busybox}"
     node.run(f"""
         echo '{node.address} {node.name}' >>/etc/hosts
+        echo 'nameserver {LB.address}' >/etc/resolv.conf
         cp -r --no-preserve=mode /lab/files/. /
         systemctl daemon-reload
         systemctl enable kubelet
@@ -75,6 +103,8 @@ def _join(node: Node) -> None:
     node.write("/root/kubeadm.yaml", config)
     node.run("kubeadm join --config /root/kubeadm.yaml")
     wait_for(f"{node.name} to be Ready", lambda: _is_ready(node), interval=1)
+    if node in CONTROL_PLANES:
+        wait_until_serving(node)
 
 
 def _is_ready(node: Node) -> bool:
@@ -105,4 +135,5 @@ def _render(name: str, node: Node) -> str:
         kubelet_root=_kubelet_root(node),
         kubernetes=images.KUBERNETES,
         registry=images.REGISTRY,
+        stats=f"{LB.address}:{LB_STATS_PORT}",
     )

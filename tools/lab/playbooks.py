@@ -23,6 +23,9 @@ class Run:
     # Empty if the playbook wrote no report.
     report: dict[str, Any]
 
+    def findings(self, kind: str) -> list[dict[str, Any]]:
+        return [finding for finding in self.report["findings"] if finding["kind"] == kind]
+
     def __repr__(self) -> str:
         return f"Run(rc={self.rc})"
 

@@ -1,0 +1,62 @@
+"""Control planes that kubeadm would not set up. This leaves them so, and therefore comes last."""
+
+import shlex
+
+import yaml
+
+from tools.lab import cluster, observe, workloads
+from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3
+
+SHUTDOWN_DELAY = 6
+
+
+def rename_kubelets_unit(node):
+    node.run("""
+        systemctl disable --now kubelet
+        mv /etc/systemd/system/{kubelet,node-agent}.service
+        echo 'healthzPort: 10268' >>/var/lib/kubelet/config.yaml
+        sed -i '/healthzPort: 10248/d' /var/lib/kubelet/config.yaml
+        systemctl daemon-reload
+        systemctl start node-agent
+    """)
+
+
+def harden_apiserver(node):
+    pod = yaml.safe_load(workloads.stop_apiserver(node))
+    (container,) = pod["spec"]["containers"]
+    container["command"] += ["--anonymous-auth=false", f"--shutdown-delay-duration={SHUTDOWN_DELAY}s"]
+    for probe in ("livenessProbe", "readinessProbe", "startupProbe"):
+        del container[probe]  # kubelet's probes are anonymous
+    workloads.start_apiserver(node, yaml.safe_dump(pod))
+
+
+def run_apiserver_as_unit(node):
+    (container,) = yaml.safe_load(workloads.stop_apiserver(node))["spec"]["containers"]
+    unit = f"[Service]\nExecStart=/usr/local/bin/{shlex.join(container['command'])}\nRestart=on-failure\n"
+    node.write("/etc/systemd/system/api.service", unit)
+    node.run("systemctl daemon-reload; systemctl start api")
+    cluster.wait_until_serving(node)
+
+
+def test_other_units_anonymous_auth_off_and_a_shutdown_delay(admin, module, assert_rolled):
+    admin.grow_to(3)
+    rename_kubelets_unit(CP1)
+    harden_apiserver(CP2)
+    run_apiserver_as_unit(CP3)
+    admin.add_name()
+    assert admin.scale("--tags", "etchosts").rc == 0
+    # A host process reads the node's own file.
+    assert module(CP3, "control_plane_restart")["outcome"] == "current"
+    before = admin.pids()
+
+    with observe.polling(CONTROL_PLANES) as polls:
+        result = admin.scale(rolling_restart_force=True)
+
+    assert result.rc == 0
+    assert result.findings("api_unavailable") == []
+    assert admin.restarted_since(before) == {
+        (node.name, program) for node in CONTROL_PLANES for program in ("kubelet", "kube-apiserver")
+    }
+    assert_rolled(polls)
+    # It logs this only if it lives through its delay.
+    assert "Stopped listening on" in CP2.run("cat /var/log/pods/*kube-apiserver*/*/*.log")

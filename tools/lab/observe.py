@@ -1,0 +1,107 @@
+"""Watch the cluster from outside, with none of the collection's own code."""
+
+from __future__ import annotations
+
+import base64
+import http.client
+import ssl
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import yaml
+
+from tools.lab import cluster, nodes
+from tools.lab.base import RUNTIME
+from tools.lab.nodes import Node
+
+
+@dataclass
+class Poll:
+    """What one client saw, with a new connection for each request."""
+
+    address: str
+    port: int
+    successes: list[float] = field(default_factory=list)
+    failures: list[tuple[float, str]] = field(default_factory=list)
+
+    def outage(self) -> tuple[float, float]:
+        """Return the times of the last success before the first failure, and of the first after the last."""
+        first, last = self.failures[0][0], self.failures[-1][0]
+        return max(at for at in self.successes if at < first), min(at for at in self.successes if at > last)
+
+    def ask(self, context: ssl.SSLContext) -> None:
+        connection = http.client.HTTPSConnection(self.address, self.port, context=context, timeout=30)
+        try:
+            connection.request("GET", "/api/v1/namespaces/default")
+            response = connection.getresponse()
+            response.read()
+            problem = "" if response.status == 200 else f"HTTP {response.status}"
+        except (OSError, http.client.HTTPException) as error:
+            problem = repr(error)
+        finally:
+            connection.close()
+        if problem:
+            self.failures.append((time.monotonic(), problem))
+        else:
+            self.successes.append(time.monotonic())
+
+
+@contextmanager
+def polling(control_planes: Iterable[Node]) -> Iterator[dict[str, Poll]]:
+    """Poll the load balancer (as "lb") and each apiserver ten times a second."""
+    polls = {node.name: Poll(node.address, cluster.APISERVER_PORT) for node in control_planes}
+    polls["lb"] = Poll(cluster.LB.address, cluster.LB_PORT)
+    context, done = _admin_context(), threading.Event()
+
+    def keep_asking(poll: Poll) -> None:
+        while not done.wait(0.1):
+            poll.ask(context)
+        poll.ask(context)
+
+    for poll in polls.values():
+        poll.ask(context)
+    threads = [threading.Thread(target=keep_asking, args=(poll,)) for poll in polls.values()]
+    for thread in threads:
+        thread.start()
+    try:
+        yield polls
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+
+
+def pids(members: Iterable[Node], *programs: str) -> dict[tuple[str, str], str]:
+    """Map (node, program) to the process ID, for those that run."""
+    script = "".join(f'echo "$(pidof {program} || true)"\n' for program in programs)
+    members = list(members)
+    answers = nodes.each(lambda node: node.run(script).splitlines(), members)
+    return {
+        (node.name, program): pid
+        for node, answer in zip(members, answers, strict=True)
+        for program, pid in zip(programs, answer, strict=True)
+        if pid
+    }
+
+
+def hosts_files(members: Iterable[Node]) -> list[str]:
+    """Describe each node's hosts file, what lies beside it, and the pods' copies, so that any write shows."""
+    script = r"""
+        find /etc /run /{var/lib,srv}/kubelet/pods -maxdepth 2 -type f -name '*hosts*' \
+            -printf '%p %i %m %T@ ' -exec sha256sum {} \; 2>/dev/null | sort
+    """
+    return nodes.each(lambda node: node.run(script), members)
+
+
+def _admin_context() -> ssl.SSLContext:
+    config = yaml.safe_load(cluster.ADMIN_CONF.read_text())
+    authority = base64.b64decode(config["clusters"][0]["cluster"]["certificate-authority-data"])
+    user, pem = config["users"][0]["user"], RUNTIME / "admin.pem"
+    pem.write_bytes(base64.b64decode(user["client-certificate-data"]) + base64.b64decode(user["client-key-data"]))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cadata=authority.decode())
+    context.load_cert_chain(pem)
+    return context

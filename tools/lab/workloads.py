@@ -1,0 +1,115 @@
+"""Pods for tests to look through, and faults for them to cause."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from tools.lab import cluster, images
+from tools.lab.base import wait_for
+from tools.lab.nodes import Node
+
+MANIFEST = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+
+
+@dataclass(frozen=True)
+class Pod:
+    """A busybox pod that logs "hello" and sleeps."""
+
+    name: str
+    node: Node
+    host_network: bool = True
+    # (volume, volume mount) pairs, without their names.
+    mounts: Sequence[tuple[Mapping[str, Any], Mapping[str, Any]]] = ()
+    spec: Mapping[str, Any] = field(default_factory=dict)
+    container: Mapping[str, Any] = field(default_factory=dict)
+
+    def manifest(self) -> dict[str, Any]:
+        container = {
+            "name": "main",
+            "image": f"{images.REGISTRY}/busybox:1",
+            "args": ["sh", "-c", "echo hello; exec busybox sleep 86400"],
+            "volumeMounts": [{"name": f"v{index}", **mount} for index, (_, mount) in enumerate(self.mounts)],
+            **self.container,
+        }
+        spec = {
+            "nodeName": self.node.name,
+            "hostNetwork": self.host_network,
+            "automountServiceAccountToken": False,
+            "terminationGracePeriodSeconds": 1,
+            "containers": [container],
+            "volumes": [{"name": f"v{index}", **volume} for index, (volume, _) in enumerate(self.mounts)],
+            **self.spec,
+        }
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.name}, "spec": spec}
+
+    def run(self, script: str) -> str:
+        """Run a script through the node's runtime, which works whatever the apiservers can resolve."""
+        labels = f'labels."io.kubernetes.pod.name"=={self.name},labels."io.cri-containerd.kind"==container'
+        return self.node.run(
+            f"""
+            container=$(ctr --namespace k8s.io containers list --quiet '{labels}')
+            ctr --namespace k8s.io tasks exec --exec-id "test-$$" "$container" busybox sh -c "$(cat)" </dev/null
+            """,
+            stdin=script,
+        )
+
+    def resolve(self, name: str) -> str:
+        """Return the address that the pod's C library finds, or nothing."""
+        return self.run(f"busybox ping -c1 -W1 -w1 {name} 2>&1 | busybox sed -n '1s/^PING.*(\\(.*\\)).*/\\1/p'").strip()
+
+
+def start(*pods: Pod) -> None:
+    wait_for("the default service account", lambda: cluster.kubectl("get", "serviceaccount", "default"))
+    listed = {"apiVersion": "v1", "kind": "List", "items": [pod.manifest() for pod in pods]}
+    cluster.kubectl("create", "--filename=-", stdin=json.dumps(listed))
+    cluster.kubectl("wait", "--for=condition=Ready", "--timeout=110s", *(f"pod/{pod.name}" for pod in pods))
+
+
+def delete(*pods: Pod) -> None:
+    cluster.kubectl("delete", "pod", "--ignore-not-found", *(pod.name for pod in pods))
+
+
+def stop_apiserver(node: Node) -> str:
+    """Take the static pod away, and return its manifest."""
+    manifest = node.read(MANIFEST)
+    node.run(f"rm {MANIFEST}")
+
+    def gone() -> bool:
+        # Left alone, it would linger for a minute.
+        node.run("kill -KILL $(pidof kube-apiserver) || true")
+        label = f'labels."io.kubernetes.pod.name"==kube-apiserver-{node.name}'
+        containers = node.run(f"ctr --namespace k8s.io containers list --quiet '{label}'").split()
+        return not set(containers) & set(node.run("ctr --namespace k8s.io tasks list --quiet").split())
+
+    wait_for(f"the apiserver's pod on {node.name} to end", gone, interval=0.5)
+    return manifest
+
+
+def start_apiserver(node: Node, manifest: str) -> None:
+    node.write("/root/kube-apiserver.yaml", manifest)
+    # A new kubelet has no back-off to wait out.
+    node.run(f"mv /root/kube-apiserver.yaml {MANIFEST}; systemctl restart kubelet")
+    cluster.wait_until_serving(node)
+
+
+@contextmanager
+def apiserver_down(node: Node) -> Iterator[None]:
+    manifest = stop_apiserver(node)
+    try:
+        yield
+    finally:
+        start_apiserver(node, manifest)
+
+
+@contextmanager
+def ssh_refused(node: Node) -> Iterator[None]:
+    rule = "INPUT -p tcp --dport 22 -j REJECT --reject-with tcp-reset"
+    node.run(f"iptables -A {rule}")
+    try:
+        yield
+    finally:
+        node.run(f"iptables -D {rule}")
