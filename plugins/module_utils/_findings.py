@@ -35,9 +35,7 @@ def about_content(plan: Plan, audit: bool) -> Iterator[Finding]:
                 "conflict", str(conflict), f"Correct the name in {conflict.owner}, or in the inventory.", **keys
             )
         else:
-            yield finding(
-                "conflict", str(conflict), "Run with -e etchosts_on_conflict=remove, or edit the line.", **keys
-            )
+            yield finding("conflict", str(conflict), None, **keys)
     if plan.own_loopback:
         yield finding("loopback_name", "the node's own name is on a loopback address too, as its distribution has it")
     if plan.localhost_missing:

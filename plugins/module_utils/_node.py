@@ -19,7 +19,7 @@ from ._file import FileError, Job, Outcome, update
 from ._findings import Finding, about_content, finding
 from ._packing import pack, unpack
 from ._plan import Plan, Request, loss_limit
-from ._syntax import lines_naming, mapping_digest
+from ._syntax import lines_naming, mapping_digest, pairs
 
 KUBESPRAY = "# Ansible inventory hosts {mark}"
 
@@ -103,6 +103,10 @@ class Node:
 
         result = {"changed": any(outcome.changed for outcome in self.outcomes.values()), "findings": findings}
         added, removed = plan.changes()
+        if self.audit and added:
+            # A name resolves whoever wrote its line.
+            present = pairs(line.entry for line in lines_naming(plan.outside, plan.wanted.keys()))
+            added = [pair for pair in added if pair not in present]
         if added or removed:
             result["changes"] = pack(json.dumps({"added": added, "removed": removed}))
         if not self.present:
@@ -143,7 +147,7 @@ class Node:
         mode = os.stat(self.path).st_mode & 0o7777 if os.path.exists(self.path) else 0o644
         if not mode & 0o004:
             detail = f"the file has mode {mode:04o}, so names resolve for some users only"
-            yield finding("file_mode", detail, f"chmod o+r {self.path}")
+            yield finding("file_mode", detail)
 
     def _cloud_init(self, plan: Plan) -> list[Finding]:
         if not os.path.isdir(os.path.join(self.root, "etc/cloud")):
