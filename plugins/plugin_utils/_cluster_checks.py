@@ -9,7 +9,7 @@ from typing import Any
 
 from ..module_utils._syntax import normal_address
 from . import _table as table
-from ._findings import Finding
+from ._findings import SCALE, Finding
 from ._plan import Plan
 from ._text import some
 
@@ -57,8 +57,8 @@ def check_kubelets(plan: Plan, answers: Mapping[str, Info]) -> Iterator[Finding]
         types = f"--kubelet-preferred-address-types={','.join(info['address_types'] or ())}"
         unresolved = [node["target"] for node in nodes if node["status"] == "unresolved"]
         for names, fix in (
-            ([name for name in unresolved if name in named], ""),
-            ([name for name in unresolved if name not in named], "add these names to the inventory, then run <scale>"),
+            ([name for name in unresolved if name in named], None),
+            ([name for name in unresolved if name not in named], f"add them to the inventory, then run {SCALE}"),
         ):
             if names:
                 detail = f"the apiserver can't resolve {some(names)}. It dials by name because of {types}."

@@ -17,7 +17,7 @@ class Finding(NamedTuple):
     kind: str
     detail: str
     host: str = ""  # Empty for the cluster as a whole.
-    fix: str = ""  # Replaces the kind's own.
+    fix: str | None = None  # Replaces the kind's own.
 
 
 class Kind(NamedTuple):
@@ -74,7 +74,7 @@ KINDS = {
         "Other users can't read the file.",
         WARNING,
         ERROR,
-        f"{AD_HOC} -m ansible.builtin.file -a 'path=/etc/hosts mode=a+r'",
+        AD_HOC + """ -m ansible.builtin.file -a 'path={{ etchosts_path | default("/etc/hosts") }} mode=a+r'""",
     ),
     "write_fallback": Kind("The safest way to write was not available.", NOTE, NOTE),
     # The file's other owners

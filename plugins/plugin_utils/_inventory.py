@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import os
-from collections import ChainMap
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -56,15 +55,18 @@ class AnsibleView:
 
     def own_variables(self, run_time_group: bool) -> Variables:
         own = Templated(self._task_vars, self._templar.template)
-        return self._with_group(own, self.run_time_group_variables() if run_time_group else {})
+        group = self.run_time_group_variables() if run_time_group else {}
+        return Variables(own, self._group_layer(group, lambda: self._task_vars))
 
     def inventory(self) -> Inventory:
         groups, hostvars = self._task_vars["groups"], self._task_vars["hostvars"]
         extra = self.run_time_group_variables()
-        members = set(group_rules.members(groups, RUN_TIME_MEMBERS)) if extra else set()
+        members = self._run_time_members()
 
         def variables(host: str) -> Variables:
-            return self._with_group(hostvars[host], extra if host in members else {})
+            if extra and host in members:
+                return Variables(hostvars[host], self._group_layer(extra, partial(hostvars.raw_get, host)))
+            return Variables(hostvars[host])
 
         overrides = {name: self._task_vars[name] for name in self._override_names()}
         return Inventory(groups, variables, self._match, Variables(Templated(overrides, self._templar.template)))
@@ -78,30 +80,34 @@ class AnsibleView:
         ] + [
             f"{name} is set in group_vars/{RUN_TIME_GROUP}, a group that the inventory lacks. Move it to `all`."
             for name in self._load_run_time_group()
-            if name.startswith(OUR_PREFIXES)
+            if name.startswith(OUR_PREFIXES) and RUN_TIME_GROUP not in self._task_vars["groups"]
         ]
         return [Finding("suspect_setting", detail) for detail in details]
 
     def run_time_group_variables(self) -> dict[str, Any]:
         return {name: value for name, value in self._load_run_time_group().items() if not name.startswith(OUR_PREFIXES)}
 
+    def _run_time_members(self) -> set[str]:
+        groups = self._task_vars["groups"]
+        members = group_rules.members(groups, RUN_TIME_MEMBERS) if group_rules.is_kubespray(groups) else []
+        return set(members) - set(groups.get(RUN_TIME_GROUP, ()))
+
     def _load_run_time_group(self) -> dict[str, Any]:
         # Kubespray keeps cluster_name and dns_domain in the variables of a group that its playbooks create as they
         # run, so Ansible would not load them for ours.
-        groups = self._task_vars["groups"]
         found: dict[str, Any] = {}
-        if group_rules.is_kubespray(groups) and not groups.get(RUN_TIME_GROUP):
+        if self._run_time_members():
             plugin = vars_loader.get("ansible.builtin.host_group_vars")
             for source in filter(os.path.exists, self._task_vars.get("ansible_inventory_sources", ())):
                 folder = source if os.path.isdir(source) else os.path.dirname(source)
                 found |= plugin.get_vars(self._loader, folder, [Group(RUN_TIME_GROUP)])
         return found
 
-    def _with_group(self, own: Mapping[str, Any], group: dict[str, Any]) -> Variables:
-        return Variables(own, Templated(group, partial(self._template_with, own, group))) if group else Variables(own)
+    def _group_layer(self, group: dict[str, Any], context: Callable[[], dict[str, Any]]) -> Templated:
+        def template(value: Any) -> Any:
+            return self._templar.copy_with_new_env(available_variables=group | context()).template(value)
 
-    def _template_with(self, own: Any, group: dict[str, Any], value: Any) -> Any:
-        return self._templar.copy_with_new_env(available_variables=ChainMap(own, group)).template(value)
+        return Templated(group, template)
 
     def _override_names(self) -> list[str]:
         """Find what outranks the inventory. Extra variables need no finding: they are in every host's variables."""

@@ -98,8 +98,8 @@ def _fallback_address(member: Member, variables: Variables, is_shared: Callable[
     if found and not is_shared(found[0]) and (ipv4 or ":" in found[0]):
         return found
     routes = [variables.fact(fact) for fact in (("default_ipv4",) if ipv4 else ()) + ("default_ipv6",)]
-    for route in routes:
-        address = Variables({DEFAULT_ROUTE: (route or {}).get("address")}).get(DEFAULT_ROUTE, _address_if_any)
+    for route in (route for route in routes if isinstance(route, dict)):
+        address = Variables({DEFAULT_ROUTE: route.get("address")}).get(DEFAULT_ROUTE, _address_if_any)
         if address:
             return address, DEFAULT_ROUTE
     if member.addresses and routes[0] is not None:

@@ -213,6 +213,6 @@ class _Planner:
 
 
 def _ignorable(value: Any) -> str:
-    if value not in KINDS or value == "invalid_inventory":
+    if str(value) not in KINDS or value == "invalid_inventory":
         raise ValueError("is no kind of finding that can be ignored (see the audit page of the docs)")
     return str(value)

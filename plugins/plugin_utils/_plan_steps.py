@@ -29,8 +29,9 @@ def plan(step: Step) -> Result:
         if not run.get("run", "scope"):
             _draft(step)
     jobs = [] if run.get("run", "common") else run.get("run", "jobs")
-    askers = list(step.task_vars["ansible_play_batch"]) if step.lockstep else [step.host]
-    return {"changed": False, "run": run.folder.name, "jobs": share_out(jobs, askers)}
+    # Without lockstep, no host can count on another's share being done before it writes.
+    shares = share_out(jobs, list(step.task_vars["ansible_play_batch"])) if step.lockstep else {}
+    return {"changed": False, "run": run.folder.name, "shares": shares, "jobs": [] if step.lockstep else jobs}
 
 
 def gather(step: Step) -> Result:

@@ -23,7 +23,7 @@ Report = dict[str, Any]
 
 CONTROL_PLANE_STAGES = ("restart", "refresh_apiserver")
 NODE_STAGES = ("write", "refresh", "restart_worker", "verify")
-MENDED_BY_WRITING = ("localhost_missing", "stray_marker")
+MENDED_BY_WRITING = {"localhost_missing": "; restored", "stray_marker": "; mended"}
 ONLY_A_WRITE_DOES = ("adopted_kept", "adopted_dropped", "conflict_removed", "template_updated")
 
 
@@ -166,7 +166,10 @@ class _Reporter:
     def _run_findings(self) -> Iterator[tuple[Finding, str | None]]:
         for host, (kind, detail) in self.lost.items():
             # A refusal says itself what to do.
-            yield Finding(kind, detail, host, "" if kind in ("unreachable", "restart_failed", "failed") else "-"), ERROR
+            yield (
+                Finding(kind, detail, host, None if kind in ("unreachable", "restart_failed", "failed") else ""),
+                ERROR,
+            )
         for host in self.plan.selection.known_down:
             yield Finding("known_down", "not contacted; its entry stays.", host), None
         reached = any(node in self.in_play for node in self.active)
@@ -180,8 +183,9 @@ class _Reporter:
             )
             return
         outside = "not checked" if self.looking else "not updated"
-        for node in self.active:
-            if node not in self.in_play and node not in self.lost:
+        restarts_only = self.records.keys() <= {"restart", "restart_worker"}
+        for node in self.plan.selection.control_planes if restarts_only and self.records else self.plan.selection.nodes:
+            if node not in self.in_play and node not in self.lost and node not in self.plan.selection.known_down:
                 finding = Finding("left_out", f"{outside}, being outside --limit or the play's hosts.", node)
                 yield finding, None if "verify" in self.records else WARNING
         for node in sorted(self._missed()):
@@ -191,9 +195,11 @@ class _Reporter:
     def _file_findings(self) -> Iterator[Finding]:
         for host, record in self.files.items():
             for found in record["findings"] or ():
-                if not (self.looking and found["kind"] in ONLY_A_WRITE_DOES):
-                    mended = found["kind"] in MENDED_BY_WRITING and not self.looking
-                    yield Finding(found["kind"], found["detail"], host, "-" if mended else found.get("fix", ""))
+                kind = found["kind"]
+                if kind in MENDED_BY_WRITING and not self.looking:
+                    yield Finding(kind, found["detail"] + MENDED_BY_WRITING[kind], host, "")
+                elif not (self.looking and kind in ONLY_A_WRITE_DOES):
+                    yield Finding(kind, found["detail"], host, found.get("fix"))
             if record["entries_off"] and self.playbook != "uninstall":
                 detail = "populate_inventory_to_hosts_file is false, so the file gets no node entries."
                 yield Finding("entries_off", detail, host, "remove that variable if you want them")
@@ -211,7 +217,7 @@ class _Reporter:
                 if not pod["in_sync"] or (pod["repaired"] and stage == "verify"):
                     cause = "a stale copy of" if pod["state"] == "stale" else "an orphaned mount of"
                     finding = Finding("stale_pod", f"{name} has {cause} the hosts file.", host)
-                    yield finding._replace(fix="" if pod["repaired"] else pod["action"]), None if strict else WARNING
+                    yield finding._replace(fix=None if pod["repaired"] else pod["action"]), None if strict else WARNING
                 elif pod["state"] == "orphaned" and not pod["repaired"]:
                     detail = f"{name} has the right names, but its mount is cut off from the node's file."
                     yield Finding("orphaned_mount", detail, host, pod["action"]), None
@@ -223,7 +229,7 @@ class _Reporter:
             kind = KINDS[finding.kind]
             if finding.kind not in ignored:
                 severity = severity or (kind.looking if self.looking else kind.writing)
-                fix = "" if finding.fix == "-" else finding.fix or kind.fix
+                fix = kind.fix if finding.fix is None else finding.fix
                 groups[severity, finding.kind, finding.detail, fix] += [finding.host] if finding.host else []
         order = list(KINDS)
         ranked = sorted(groups.items(), key=lambda item: (SEVERITIES.index(item[0][0]), order.index(item[0][1])))

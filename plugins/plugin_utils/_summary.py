@@ -115,6 +115,7 @@ def _who(nodes: Sequence[str]) -> str:
 
 
 def _findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    said = ""
     for (severity, kind), group in groupby(findings, lambda finding: (finding["severity"], finding["kind"])):
         alike = list(group)
         shown, rest = alike[:MOST_GROUPS], alike[MOST_GROUPS:]
@@ -124,7 +125,9 @@ def _findings(findings: Sequence[Mapping[str, Any]]) -> Iterator[str]:
         if rest:
             nodes = list(dict.fromkeys(node for finding in rest for node in finding["nodes"]))
             yield f"{label}{_on(nodes)}: {len(rest)} more, which etchosts_report lists."
-        yield from (f"  Fix: {fix}" for fix in dict.fromkeys(finding["fix"] for finding in shown) if fix)
+        for fix in filter(None, dict.fromkeys(finding["fix"] for finding in shown)):
+            yield f"  Fix: {'the same' if fix == said else fix}"
+            said = fix
 
 
 def _on(nodes: Sequence[str]) -> str:

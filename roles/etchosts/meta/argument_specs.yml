@@ -5,7 +5,9 @@ argument_specs:
     short_description: Keep every cluster name in every node's hosts file
     description:
       - Derives one table from the whole inventory, and writes it as a marked block with one module run per node.
-      - These options may differ from node to node.
+      - Options marked I(cluster) hold for the whole cluster, and may be set on any group. Unset values are ignored,
+        disagreement is an error, and a role parameter, play variable or extra variable outranks the inventory.
+        The other options may differ from node to node.
     options:
       etchosts_path:
         description: The file to write. With any other file, nothing looks at pods, the API, the file's owners or the
@@ -44,37 +46,28 @@ argument_specs:
       etchosts_kubeconfig:
         description: An admin kubeconfig on the control plane, if it is in none of the usual places.
         type: str
-
-  # Not a task file. Ansible would template these on each host before the role has gathered the facts that they may
-  # need, so the role checks them itself.
-  inventory:
-    short_description: Variables that the role reads from the inventory
-    description:
-      - Those marked I(cluster) may be set on any group. Unset values are ignored, disagreement is an error, and a role
-        parameter, play variable or extra variable outranks the inventory.
-      - Those marked I(host) are read from each listed host's inventory variables.
-    options:
+      etchosts_extra_entries:
+        description: List of more lines for a node's block, each with the keys C(address) and C(names).
+        type: raw
+        default: []
       etchosts_hosts:
         description: I(cluster) Host pattern of who is listed. C(localhost) and the C(bastion) host or group never are.
-        type: str
+        type: raw
         default: all
       etchosts_exclude:
-        description: I(cluster) Hosts or groups to drop from the table. They are not contacted.
-        type: list
-        elements: str
+        description: I(cluster) List of hosts or groups to drop from the table. They are not contacted.
+        type: raw
       etchosts_known_down:
-        description: I(cluster) Hosts or groups that keep their entry and are not contacted.
-        type: list
-        elements: str
+        description: I(cluster) List of hosts or groups that keep their entry and are not contacted.
+        type: raw
       etchosts_domain:
         description: I(cluster) Appended to names without a dot; V(false) for none. The default is C(dns_domain), or in
           a Kubespray inventory C(cluster_name) or C(cluster.local).
-        type: str
+        type: raw
       etchosts_services:
-        description: I(cluster) Services whose cluster IPs are published, each with the keys C(namespace), C(name) and,
+        description: I(cluster) List of Services whose cluster IPs are published, each with the keys C(namespace), C(name) and,
           for more names, C(names).
-        type: list
-        elements: dict
+        type: raw
       etchosts_service_domain:
         description: I(cluster) The domain in a Service's full name. The default is C(dns_domain), Kubespray's
           C(cluster_name), or C(cluster.local).
@@ -83,22 +76,25 @@ argument_specs:
         description: I(cluster) Path on the controller for the JSON report.
         type: path
       etchosts_audit_ignore:
-        description: I(cluster) Kinds of finding that C(audit.yml) leaves out.
-        type: list
-        elements: str
+        description: I(cluster) List of the kinds of finding that C(audit.yml) leaves out.
+        type: raw
+
+  # Not a task file. As options of `main`, Ansible would template these before the role has gathered the facts that
+  # they may need, so the role checks them itself.
+  inventory:
+    short_description: Variables of each listed host
+    description:
+      - These are read from each host's inventory variables. They may be templates, and may use the host's own facts.
+    options:
       etchosts_address:
-        description: I(host) Its address. Outranks C(access_ip) and C(ip).
+        description: Its address. Outranks C(access_ip) and C(ip).
         type: str
       etchosts_address6:
-        description: I(host) Its IPv6 address, which adds a line. Outranks C(access_ip6) and C(ip6).
+        description: Its IPv6 address, which adds a line. Outranks C(access_ip6) and C(ip6).
         type: str
       etchosts_name:
-        description: I(host) Its name. Outranks C(kube_override_hostname) and the inventory name.
+        description: Its name. Outranks C(kube_override_hostname) and the inventory name.
         type: str
       etchosts_aliases:
-        description: I(host) More names for it, as a list or a string.
+        description: More names for it, as a list or a string.
         type: raw
-      etchosts_extra_entries:
-        description: More lines for a node's block, each with the keys C(address) and C(names). May differ per node.
-        type: list
-        elements: dict

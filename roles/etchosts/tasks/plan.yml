@@ -11,11 +11,11 @@
   kubehosts.cluster.step:
     do: gather
     job: "{{ __kubehosts_job }}"
-  loop: "{{ __kubehosts_plan.jobs[inventory_hostname] | default([]) }}"
+  loop: "{{ __kubehosts_plan.shares[inventory_hostname] | default(__kubehosts_plan.jobs) | default([]) }}"
   loop_control:
     loop_var: __kubehosts_job
     label: "{{ __kubehosts_job.host }}"
   delegate_to: "{{ __kubehosts_job.host }}"
   delegate_facts: true
   # A task that every host skips costs the controller nearly as much as one that every host runs.
-  run_once: "{{ not __kubehosts_plan.jobs | default(false) }}"  # noqa: run-once[task]
+  run_once: "{{ not __kubehosts_plan.shares | default(false) }}"  # noqa: run-once[task]
