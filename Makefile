@@ -1,0 +1,78 @@
+# Every target sets up what it needs, in .venv and .cache. docs/contributing.md has the details.
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+BIN := .venv/bin
+TOOLS := .venv/.installed
+PYTEST := -m pytest -q -n auto
+
+.PHONY: demo check test lint sanity unit cores lab stress bench docs pins clean
+.NOTPARALLEL:
+
+demo: $(TOOLS)
+	@examples/demo/run.sh
+
+check: lint unit
+
+test: check sanity cores lab
+
+lint: $(TOOLS)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint --offline
+
+sanity: $(TOOLS)
+	tools/sanity.sh
+
+unit: $(TOOLS)
+	$(BIN)/python $(PYTEST)
+
+# The oldest ansible-core, with modules on the oldest Python, and the newest ansible-core.
+cores: .cache/core-oldest/.installed .cache/core-newest/.installed .cache/python-3.8/.installed
+	KUBEHOSTS_NODE_PYTHON=$(CURDIR)/.cache/python-3.8/bin/python .cache/core-oldest/bin/python $(PYTEST)
+	.cache/core-newest/bin/python $(PYTEST)
+
+# Where the lab can't run, tools.lab says why. Only CI counts that as a failure.
+lab: $(TOOLS)
+	@if [ -z "$$CI" ] && ! { [ "$$(uname)" = Linux ] && [ "$$(id -u)" = 0 ]; }; then \
+	  echo "NOT RUN: the lab and tests/privileged need root on Linux. Run 'sudo make lab' there."; \
+	else set -ex; \
+	  $(BIN)/python -m tools.lab setup; \
+	  $(BIN)/python -m pytest -q tests/privileged; \
+	  $(BIN)/python -m tools.lab test; \
+	fi
+
+stress: $(TOOLS)
+	$(BIN)/python -m tools.stress
+
+bench: $(TOOLS) .cache/core-oldest/.installed
+	$(BIN)/python -m tools.bench $(ARGS)
+
+docs: $(TOOLS)
+	$(BIN)/python -m tools.reference >docs/reference.md
+
+pins: $(TOOLS)
+	for set in dev:3.11 oldest:3.11 newest:3.13; do \
+	  $(BIN)/uv pip compile --quiet --upgrade --universal --no-header --no-annotate --python-version $${set#*:} \
+	    requirements/$${set%:*}.in -o requirements/$${set%:*}.txt || exit; \
+	done
+
+clean:
+	rm -rf .venv .cache
+
+$(TOOLS): requirements/dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint $< uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirement $<
+	touch $@
+
+.PRECIOUS: .cache/python-%/.installed
+.cache/python-%/.installed: | $(TOOLS)
+	$(BIN)/python -m tools.conda $(@D) python=$*
+	touch $@
+
+.cache/core-%/.installed: requirements/%.txt .cache/python-3.13/.installed
+	$(BIN)/uv venv --quiet --clear --python .cache/python-3.13/bin/python $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) --requirement $<
+	touch $@
