@@ -1,6 +1,7 @@
 """The write protocol, with another writer acting at each of its steps in turn."""
 
 import os
+import threading
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils import _transaction, _writer
@@ -85,6 +86,16 @@ def test_writer_that_reaches_the_stand_in_after_it_is_gone_is_rescued(hosts, bef
     before(_transaction.time, "sleep", lambda: append(tmp_path / f"/proc/self/fd/{pinned[0]}"))
     update(str(hosts), JOB)
     os.close(pinned[0])
+    assert lines(hosts) == EVERY_LINE
+
+
+def test_writer_that_holds_the_stand_in_past_the_handover_is_waited_for(hosts, before):
+    def dawdle():
+        stream = hosts.open("ab")
+        threading.Timer(1.5, lambda: (stream.write(THEIRS), stream.close())).start()
+
+    before(_writer, "overwrite", dawdle)
+    update(str(hosts), JOB._replace(timeout=30))
     assert lines(hosts) == EVERY_LINE
 
 

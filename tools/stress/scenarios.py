@@ -119,6 +119,8 @@ class Stress:
 
     def writers(self, rounds: int, count: int = 16) -> Tally:
         """Release the writers together, each with a block of its own, and see whose update is there."""
+        # A first write loads the module's late imports, which every writer would otherwise do for itself.
+        self.module.write(self._new_file(), "ours", block("ours", 0))
         path = self._new_file()
         tally: Tally = Counter({"updates": 0, "updates lost": 0, "runs failed": 0})
 
