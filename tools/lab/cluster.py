@@ -27,8 +27,7 @@ ADMIN_CONF = RUNTIME / "admin.conf"
 def create() -> None:
     nodes.remove(*NODES)
     nodes.start(LB)
-    LB.write("/root/nxdomain.py", (FILES / "nxdomain.py").read_text())
-    LB.run(f"setsid --fork python3 /root/nxdomain.py {LB.address} &>/dev/null")
+    LB.spawn("nameserver.py", LB.address)
     nodes.each(_boot, (CP1, W1))
     CP1.write("/root/kubeadm.yaml", _render("kubeadm-init.yaml.in", CP1))
     CP1.run("kubeadm init phase certs all --config /root/kubeadm.yaml")

@@ -21,6 +21,14 @@ PACKAGES = {
     "podman": "podman",
     "runc": "runc",
     "util-linux": "nsenter",
+    # For tests/privileged.
+    "acl": "setfacl",
+    "bindfs": "bindfs",
+    "e2fsprogs": "chattr",
+    "gcc": "gcc",
+    "libc6-dev": "/usr/include/netdb.h",
+    "musl-tools": "musl-gcc",
+    "strace": "strace",
 }
 
 

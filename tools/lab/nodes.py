@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import shlex
 import socket
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +51,11 @@ class Node:
     def write(self, path: str, text: str) -> None:
         """Write a file, keeping its inode if it exists."""
         podman("exec", "-i", self.name, "sh", "-c", 'mkdir -p "${1%/*}/" && cat >"$1"', "sh", path, stdin=text)
+
+    def spawn(self, script: str, *arguments: str) -> str:
+        """Start one of the lab's Python scripts in the background, and return its process ID."""
+        self.write(f"/root/{script}", (FILES / script).read_text())
+        return self.run(f"setsid python3 /root/{script} {shlex.join(arguments)} &>>/root/{script}.log & echo $!").strip()
 
 
 def fleet(count: int, prefix: str = "n") -> list[Node]:

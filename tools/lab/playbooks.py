@@ -26,6 +26,14 @@ class Run:
     def findings(self, kind: str) -> list[dict[str, Any]]:
         return [finding for finding in self.report["findings"] if finding["kind"] == kind]
 
+    def kinds(self, *severities: str) -> set[str]:
+        return {finding["kind"] for finding in self.report["findings"] if finding["severity"] in severities}
+
+    @property
+    def summary(self) -> list[str]:
+        """The lines that the run ended with."""
+        return list(json.JSONDecoder().raw_decode(self.output.rpartition('"summary": ')[2])[0])
+
     def __repr__(self) -> str:
         return f"Run(rc={self.rc})"
 
@@ -59,6 +67,11 @@ def environment() -> dict[str, str]:
 
 def command(playbook: str | Path, inventory: Path, *arguments: str, user: str = "root") -> list[str]:
     return ["ansible-playbook", "-i", str(inventory), str(playbook), "-b", "-u", user, *arguments]
+
+
+def follow(fix: str) -> None:
+    """Run a command that a finding printed, as if it were pasted into a shell."""
+    subprocess.run(fix, shell=True, cwd=REPO, env=environment(), stdin=subprocess.DEVNULL, check=True)
 
 
 def run_playbook(

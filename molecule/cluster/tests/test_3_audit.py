@@ -1,17 +1,11 @@
 """The audit's findings about pods and the API. Admin.audit() also checks that no file or process changed."""
 
-import subprocess
 import time
 
 from tools.lab import playbooks
-from tools.lab.base import REPO
 from tools.lab.cluster import CP1, W1
+from tools.lab.playbooks import follow
 from tools.lab.workloads import Pod
-
-
-def follow(fix):
-    done = subprocess.run(fix, shell=True, cwd=REPO, env=playbooks.environment(), input=b"")
-    assert done.returncode == 0
 
 
 def test_a_clean_cluster_takes_one_line(admin):

@@ -1,0 +1,157 @@
+"""The role beside the other programs that write the file."""
+
+import json
+
+import pytest
+
+from tools.lab import nodes, observe, scenarios
+from tools.lab.base import wait_for
+from tools.lab.playbooks import follow
+
+TEMPLATE = "/etc/cloud/templates/hosts.debian.tmpl"
+SECRET = "not-for-any-log"
+FIFTY_CHANGES = """
+- hosts: all
+  gather_facts: false
+  tasks:
+    - ansible.builtin.include_tasks: change.yml
+      loop: "{{ range(1, 51) | list }}"
+"""
+CHANGE = """
+- ansible.builtin.include_role: {name: kubehosts.cluster.etchosts}
+  vars:
+    etchosts_extra_entries: [{address: "198.51.100.{{ item }}", names: [ours]}]
+- name: See that it has lasted. One look may catch the other writer's empty file, but a loss would stay.
+  ansible.builtin.raw: grep -qx '198.51.100.{{ item }} ours' /etc/hosts
+  register: look
+  until: look.rc == 0
+  delay: 1
+"""
+
+
+def boot_with(node, setting):
+    scenarios.enable_cloud_init(node, f"#cloud-config\nmanage_etc_hosts: {setting}\npassword: {SECRET}\n")
+    node.write("/etc/cloud/cloud.cfg.d/99_off.cfg", "manage_etc_hosts: false\n")
+    nodes.restart(node)
+
+
+def test_names_survive_a_reboot_only_with_the_template_edit(plain, cloud, kubespray, play, resolve):
+    boot_with(cloud, "true")
+    members = [plain[0], cloud]
+    hosts = kubespray(members)
+
+    warned = play("scale.yml", hosts, variables={"etchosts_cloud_init": "warn"})
+    assert (warned.rc, warned.findings("not_persistent")[0]["nodes"]) == (0, ["cloud"])
+    audit = play("playbooks/audit.yml", hosts)
+    assert (audit.rc != 0, audit.kinds("error")) == (True, {"not_persistent"})
+    assert resolve(cloud, "s1") == [plain[0].address]
+    nodes.restart(cloud)
+    assert resolve(cloud, "s1") == [""]
+
+    follow(audit.findings("not_persistent")[0]["fix"])
+    nodes.restart(cloud)
+    assert resolve(cloud, "s1", "cloud.cluster.local") == [node.address for node in members]
+    again = play("scale.yml", hosts, "-vvv", "--diff")
+    assert (again.rc, again.report["nodes"]["unchanged"]) == (0, ["s1", "cloud"])
+    assert SECRET not in again.output + json.dumps(again.report)
+    assert play("playbooks/audit.yml", hosts).rc == 0
+
+
+def test_uninstall_gives_back_the_file_and_the_template_byte_for_byte(plain, cloud, kubespray, play):
+    boot_with(cloud, "true")
+    hosts = kubespray([plain[0], cloud])
+    digests = f"sha256sum /etc/hosts {TEMPLATE}"
+    before = cloud.run(digests).splitlines()
+    assert play("scale.yml", hosts).rc == 0
+    assert set(cloud.run(digests).splitlines()).isdisjoint(before)
+
+    result = play("playbooks/uninstall.yml", hosts)
+
+    assert result.rc == 0
+    assert cloud.run(digests).splitlines() == before
+    # cloud-init's own line still has the node's short name.
+    assert "cloud: no longer in the file are cloud.cluster.local, s1, s1.cluster.local" in result.summary
+
+
+def test_a_kubespray_block_pasted_into_the_template_is_taken_over(plain, cloud, kubespray, play, resolve):
+    old = "# Ansible inventory hosts BEGIN\n192.0.2.1 s1\n192.0.2.80 wiki\n# Ansible inventory hosts END\n"
+    cloud.run(f"cat >>{TEMPLATE}", stdin=old)
+    boot_with(cloud, "true")
+    assert resolve(cloud, "s1") == ["192.0.2.1"]
+
+    assert play("scale.yml", kubespray([plain[0], cloud])).rc == 0
+    nodes.restart(cloud)
+
+    assert resolve(cloud, "s1", "wiki") == [plain[0].address, "192.0.2.80"]
+    assert "Ansible inventory hosts" not in cloud.read("/etc/hosts")
+
+
+def test_cloud_inits_respacing_is_no_change(plain, cloud, kubespray, play):
+    hosts = kubespray([plain[0], cloud])
+    assert play("scale.yml", hosts).rc == 0
+    template = cloud.read(TEMPLATE)
+    boot_with(cloud, "localhost")
+    assert f"{plain[0].address}\ts1.cluster.local\ts1\n" in cloud.read("/etc/hosts")
+
+    assert play("scale.yml", hosts).report["nodes"]["unchanged"] == ["s1", "cloud"]
+    assert cloud.read(TEMPLATE) == template
+
+
+@pytest.mark.parametrize("tool", ["etcd-manager", "node-resolver"])
+def test_fifty_changes_beside_another_writer_lose_nobodys_lines(cloud, kubespray, play, tmp_path, tool):
+    base = cloud.read("/etc/hosts")
+    (tmp_path / "change.yml").write_text(CHANGE)
+    (tmp_path / "play.yml").write_text(FIFTY_CHANGES)
+    rival = cloud.spawn("rival.py", tool, "theirs", "0.05")
+
+    result = play(tmp_path / "play.yml", kubespray([cloud]))
+    cloud.run(f"touch /root/stop; tail --pid={rival} -s 0.1 -f /dev/null")
+
+    log, final = cloud.read("/root/rival.py.log").splitlines(), cloud.read("/etc/hosts")
+    assert result.rc == 0
+    assert result.output.count('"1 node: 1 changed."') == 50
+    assert len(log) > 50
+    assert [line for line in log if not line.startswith("kept")] == []
+    assert final.startswith(base)
+    assert log[-1].removeprefix("kept ") in final
+    assert "198.51.100.50 ours\n" in final
+    assert tool in result.findings("foreign_block")[0]["detail"]
+
+
+def test_one_run_mends_a_file_that_two_writers_have_wiped(plain, cloud, kubespray, play, resolve, ssh):
+    hosts = kubespray([plain[0], cloud])
+    assert play("scale.yml", hosts).rc == 0
+    rivals = [cloud.spawn("rival.py", "etcd-manager", name, "0") for name in ("etcd", "etcd-events")]
+
+    def wiped():
+        # A second look tells a lasting loss from a writer's empty moment.
+        return all("localhost" not in text and "update-" in text for text in (cloud.read("/etc/hosts") for _ in "12"))
+
+    wait_for("one writer to read the other's empty file", wiped)
+    cloud.run("touch /root/stop" + "".join(f"; tail --pid={rival} -s 0.1 -f /dev/null" for rival in rivals))
+    theirs = cloud.read("/etc/hosts")
+
+    result = play("scale.yml", hosts)
+
+    assert (result.rc, result.findings("localhost_missing")[0]["nodes"]) == (0, ["cloud"])
+    assert ssh(cloud).check_output("getent ahostsv4 localhost").startswith("127.0.0.1 ")
+    assert resolve(cloud, "s1") == [plain[0].address]
+    assert theirs in cloud.read("/etc/hosts")
+
+
+def test_a_file_that_a_machine_config_lists_is_not_written(plain, cloud, kubespray, play, resolve):
+    files = [{"path": "/etc/hosts", "contents": {"source": f"data:,{SECRET}"}}]
+    config = {"metadata": {"name": "rendered-master-1f"}, "spec": {"config": {"storage": {"files": files}}}}
+    cloud.write("/etc/machine-config-daemon/currentconfig", json.dumps(config))
+    hosts = kubespray([plain[0], cloud])
+    before = observe.hosts_files([cloud])
+
+    refused = play("scale.yml", hosts, "-vvv")
+
+    assert refused.rc != 0
+    assert observe.hosts_files([cloud]) == before
+    assert refused.report["nodes"]["changed"] == ["s1"]
+    assert "rendered-master-1f" in refused.findings("machine_config_owned")[0]["detail"]
+    assert SECRET not in refused.output
+    assert play("scale.yml", hosts, variables={"etchosts_override_machine_config": True}).rc == 0
+    assert resolve(cloud, "s1") == [plain[0].address]
