@@ -110,7 +110,10 @@ def test_several_sources_a_script_variable_files_templates_and_vaulted_values(cl
     vaulted = tool("ansible-vault", "encrypt_string", "--vault-password-file", password, "-n", "ip", "192.0.2.31")
     cluster.put("inventory/host_vars/w3.yml", vaulted.stdout[vaulted.stdout.index("ip:") :])
     cluster.put("inventory/more.yml", "kube_node:\n  hosts:\n    w3: {access_ip: }\n")
-    listing = {"etcd": {"hosts": ["e1"]}, "_meta": {"profile": "inventory_legacy", "hostvars": {"e1": {"number": 41, "member": "a"}}}}
+    listing = {
+        "etcd": {"hosts": ["e1"]},
+        "_meta": {"profile": "inventory_legacy", "hostvars": {"e1": {"number": 41, "member": "a"}}},
+    }
     cluster.put("inventory/cloud.sh", f"#!/bin/sh\necho '{json.dumps(listing)}'\n").chmod(0o755)
     cluster.put(
         "inventory/group_vars/etcd.yml",

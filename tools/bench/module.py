@@ -1,8 +1,7 @@
-"""How the module's time and memory grow with the file: python -m tools.bench.module."""
+"""How the module's time and memory grow with the file."""
 
 from __future__ import annotations
 
-import json
 import os
 import statistics
 import sys
@@ -10,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tools import run_module
+from tools.bench.timing import row, spread
 
 LINES = 1_000_000
 ENTRIES = 5_000
@@ -39,23 +39,13 @@ def _cost(folder: Path, lines: int, entries: int) -> tuple[float, float]:
     return seconds, mebibytes
 
 
-def measure(repeats: int = 5) -> dict[str, float]:
-    """Return the medians for the full size and for a tenth of it, and their ratios."""
+def measure(rounds: int) -> None:
     with tempfile.TemporaryDirectory(prefix="kubehosts-bench-") as folder:
-        runs = [
-            (*_cost(Path(folder), LINES, ENTRIES), *_cost(Path(folder), LINES // 10, ENTRIES // 10))
-            for _ in range(repeats)
+        pairs = [
+            (_cost(Path(folder), LINES, ENTRIES), _cost(Path(folder), LINES // 10, ENTRIES // 10))
+            for _ in range(rounds)
         ]
-    seconds, mebibytes, tenth_seconds, tenth_mebibytes = map(statistics.median, zip(*runs, strict=True))
-    return {
-        "time_ratio": seconds / tenth_seconds,
-        "memory_ratio": mebibytes / tenth_mebibytes,
-        "cpu_seconds": seconds,
-        "peak_mib": mebibytes,
-        "tenth_cpu_seconds": tenth_seconds,
-        "tenth_peak_mib": tenth_mebibytes,
-    }
-
-
-if __name__ == "__main__":
-    print(json.dumps({name: round(value, 2) for name, value in measure().items()}, indent=2))
+    print(f"The module alone, {ENTRIES:,} entries into {LINES:,} lines, against a tenth of each, {rounds} rounds")
+    for index, (title, unit) in enumerate((("CPU", "s"), ("memory", "MiB"))):
+        ratios = spread(whole[index] / tenth[index] for whole, tenth in pairs)
+        row(title, f"{ratios} x, at {statistics.median(whole[index] for whole, _ in pairs):.3g} {unit}")

@@ -6,7 +6,8 @@ import argparse
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from tools.lab import images, machine, sandbox, scenarios
@@ -26,23 +27,37 @@ def up() -> None:
         sandbox.up()
 
 
-def test(names: Sequence[str]) -> int:
-    if unknown := sorted(set(names) - set(scenarios.NAMES)):
-        raise LabError(f"There is no scenario {', '.join(unknown)}. Choose from {', '.join(scenarios.NAMES)}.")
+def exit_on_signals() -> None:
+    for number in SIGNALS:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+@contextmanager
+def session() -> Iterator[None]:
+    """Have a sandbox of one's own, which ends however this program does."""
     if sandbox.is_up():
         raise LabError("The lab is already up, and may be in use. End it with `python -m tools.lab down` first.")
-    results = []
+    exit_on_signals()
     try:
         up()
-        for name in names:
-            started = time.monotonic()
-            passed = sandbox.start(["molecule", "test", "--scenario-name", name], REPO).wait() == 0
-            results.append((name, passed, time.monotonic() - started))
+        yield
     finally:
         # A second Ctrl-C must not leave half a lab behind.
         for number in SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         sandbox.down()
+        exit_on_signals()
+
+
+def test(names: Sequence[str]) -> int:
+    if unknown := sorted(set(names) - set(scenarios.NAMES)):
+        raise LabError(f"There is no scenario {', '.join(unknown)}. Choose from {', '.join(scenarios.NAMES)}.")
+    results = []
+    with session():
+        for name in names:
+            started = time.monotonic()
+            passed = sandbox.start(["molecule", "test", "--scenario-name", name], REPO).wait() == 0
+            results.append((name, passed, time.monotonic() - started))
     for name, passed, seconds in results:
         print(f"lab: scenario {name} {'passed' if passed else 'FAILED'} in {seconds:.0f} s")
     return 0 if all(passed for _, passed, _ in results) else 1
@@ -67,8 +82,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     args = parse_arguments()
-    for number in SIGNALS:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    exit_on_signals()
     machine.check()
     if args.action == "test":
         return test(args.scenarios or scenarios.NAMES)

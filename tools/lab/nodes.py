@@ -55,7 +55,9 @@ class Node:
     def spawn(self, script: str, *arguments: str) -> str:
         """Start one of the lab's Python scripts in the background, and return its process ID."""
         self.write(f"/root/{script}", (FILES / script).read_text())
-        return self.run(f"setsid python3 /root/{script} {shlex.join(arguments)} &>>/root/{script}.log & echo $!").strip()
+        return self.run(
+            f"setsid python3 /root/{script} {shlex.join(arguments)} &>>/root/{script}.log & echo $!"
+        ).strip()
 
 
 def fleet(count: int, prefix: str = "n") -> list[Node]:

@@ -1,0 +1,62 @@
+"""What the collection costs, as ratios to Ansible's ping within one run. Use a machine that is otherwise idle."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from tools.bench import fleet, large, module
+from tools.bench.timing import OLDEST_CORE, USUAL_CORE, Controller
+from tools.lab import machine, sandbox
+from tools.lab.__main__ import session
+from tools.lab.base import REPO, RUNTIME, LabError
+
+PARTS = ("module", "sample", "growth", "output", "ssh50", "ssh250")
+
+
+def on_nodes(part: str, rounds: int) -> None:
+    if not RUNTIME.is_dir():
+        machine.check()
+        with session():
+            if sandbox.start([sys.executable, "-m", "tools.bench", part, f"--rounds={rounds}"], REPO).wait():
+                raise LabError("The benchmark failed; see its message above.")
+        return
+    controllers = [Controller(USUAL_CORE, {})]
+    if part == "ssh50":
+        (strategies,) = OLDEST_CORE.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy")
+        mitogen = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(strategies)}
+        controllers += [Controller(OLDEST_CORE, {}), Controller(OLDEST_CORE, mitogen)]
+    for controller in controllers:
+        fleet.measure(controller, int(part.removeprefix("ssh")), rounds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts need root")
+    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 21), metavar="N", help="default: 3")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {', '.join(sorted(unknown))}")
+    usual = Controller(USUAL_CORE, {})
+    for part in options.parts or PARTS:
+        with tempfile.TemporaryDirectory(prefix="kubehosts-bench-") as folder:
+            if part == "module":
+                module.measure(options.rounds)
+            elif part == "sample":
+                large.sampled(usual, Path(folder, "usual"), options.rounds)
+                large.sampled(Controller(OLDEST_CORE, {}), Path(folder, "oldest"), options.rounds)
+            elif part == "growth":
+                large.growth(usual, Path(folder))
+            elif part == "output":
+                large.output(usual, Path(folder))
+            else:
+                on_nodes(part, options.rounds)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except LabError as error:
+        sys.exit(f"bench: {error}")

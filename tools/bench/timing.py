@@ -1,0 +1,71 @@
+"""Run a playbook, and measure what it cost."""
+
+from __future__ import annotations
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from tools.lab.base import REPO
+from tools.lab.playbooks import environment
+
+PLAYS = Path(__file__).resolve().parent / "plays"
+PING, IDIOM = (str(PLAYS / "ping.yml"),), (str(PLAYS / "idiom.yml"),)
+WRITE, SCALE = ("scale.yml", "--tags", "etchosts"), ("scale.yml",)
+# Environments that the Makefile sets up.
+USUAL_CORE, OLDEST_CORE = REPO / ".venv", REPO / ".cache/core-oldest"
+
+
+class Cost(NamedTuple):
+    wall: float
+    # CPU seconds of the whole machine, so of the nodes too.
+    cpu: float
+    controller_cpu: float
+    # Of the controller's largest process.
+    megabytes: float
+    output: str
+
+
+class Controller(NamedTuple):
+    core: Path
+    settings: Mapping[str, str]
+
+    def title(self) -> str:
+        (installed,) = self.core.glob("lib/*/site-packages/ansible_core-*")
+        version = installed.name.removeprefix("ansible_core-").removesuffix(".dist-info")
+        return f"ansible-core {version}" + (", Mitogen" if "ANSIBLE_STRATEGY" in self.settings else "")
+
+    def run(self, inventory: Path, *arguments: str, **settings: str) -> Cost:
+        command = [str(self.core / "bin/ansible-playbook"), "-i", str(inventory), *arguments]
+        env = {**environment(), **self.settings, **settings}
+        with tempfile.TemporaryFile("w+") as log:
+            started, busy = time.monotonic(), _busy()
+            process = subprocess.Popen(command, cwd=REPO, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            wall, cpu = time.monotonic() - started, _busy() - busy
+            log.seek(0)
+            output = log.read()
+        if process.returncode:
+            raise RuntimeError(f"{' '.join(command)} failed:\n{output[-3000:]}")
+        return Cost(wall, cpu, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output)
+
+
+def _busy() -> float:
+    user, nice, system, _idle, _waiting, hard, soft = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + hard + soft) / os.sysconf("SC_CLK_TCK")
+
+
+def spread(values: Iterable[float], digits: int = 2) -> str:
+    """Give the median, and the range if there is one."""
+    found = sorted(values)
+    median = f"{statistics.median(found):.{digits}f}"
+    return median if len(found) == 1 else f"{median} ({found[0]:.{digits}f} to {found[-1]:.{digits}f})"
+
+
+def row(title: str, figures: str) -> None:
+    print(f"  {title:46}{figures}", flush=True)
