@@ -115,6 +115,8 @@ class AnsibleView:
         in_inventory, in_task = Variables(inventory), self.own_variables(run_time_group=False)
 
         def differs(name: str) -> bool:
+            if not self._task_vars["groups"]["all"]:
+                return True  # There is no host to read it from.
             with suppress(InvalidError):
                 return bool(in_inventory.plain(name) != in_task.plain(name))
             return name not in inventory

@@ -104,7 +104,9 @@ def _fallback_address(member: Member, variables: Variables, is_shared: Callable[
             return address, DEFAULT_ROUTE
     if member.addresses and routes[0] is not None:
         return None  # The facts show a host with IPv6 only.
-    why = f"{found[1]} {found[0]} is shared or of the wrong family" if found else "ansible_host is no usable IP address"
+    why = "ansible_host is no usable IP address"
+    if found:
+        why = f"{found[1]} {found[0]} is " + ("another host's too" if is_shared(found[0]) else "not IPv6")
     raise UnknownError(f"it has no address: ip is not set, {why}, and no default route is known. Set ip.")
 
 

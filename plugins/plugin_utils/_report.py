@@ -147,7 +147,7 @@ class _Reporter:
     def _graded(self) -> Iterator[tuple[Finding, str | None]]:
         """Yield each finding, with a severity where the run's circumstances replace the kind's own."""
         yield from ((finding, None) for finding in self.plan.findings)
-        if self.plan.errors or self.playbook == "preview":
+        if self.plan.errors or (self.playbook == "preview" and self.plan.selection.nodes):
             return
         yield from self._run_findings()
         yield from ((finding, None) for finding in self._file_findings())

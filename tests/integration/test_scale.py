@@ -215,3 +215,12 @@ def test_uninstall_gives_the_bytes_back_whatever_the_addresses_are(converged):
     lost = {tuple(group["nodes"]): group["names"] for group in result.report["no_longer_resolve"]}
     assert set(lost["cp1", "w1"]) - set(lost["w2",]) == {"cp1"}
     assert "w1.cluster.local" in result.summary[1]
+
+
+@pytest.mark.parametrize("playbook", ["audit", "preview"])
+def test_an_empty_inventory_fails_and_still_gives_a_report(cluster, playbook):
+    cluster.hosts("")
+
+    result = cluster.run(playbook)
+
+    assert (result.rc, result.kinds) == (2, {("nothing_ran", "error")})
