@@ -17,14 +17,13 @@
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: refresh}
       tags: refresh
 
-- name: Bring up to date one control plane at a time
+- name: Bring the apiservers up to date
   hosts: "{{ groups | kubehosts.cluster.control_planes }}"
-  serial: 1
   gather_facts: false
   ignore_errors: true
   ignore_unreachable: true
   tasks:
-    - name: Restart a stale apiserver where that is safe
+    - name: Restart a stale one where that is safe, one control plane at a time
       ansible.builtin.import_role: {name: kubehosts.cluster.rolling_restart, tasks_from: control_plane}
       tags: restart
     - name: Refresh it where not

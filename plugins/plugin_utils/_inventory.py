@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -24,6 +25,7 @@ OUR_PREFIXES = ("etchosts_", "rolling_restart_")
 PER_LISTED_HOST = ("etchosts_address", "etchosts_address6", "etchosts_name", "etchosts_aliases")
 RUN_TIME_GROUP = "k8s_cluster"
 RUN_TIME_MEMBERS = (*group_rules.KUBESPRAY_CONTROL_PLANES, "kube_node", "kube-node", "calico_rr", "calico-rr")
+_JINJA = re.compile(r"\{[{%#]|\A#jinja2:")
 
 
 class Templated(Mapping[str, Any]):
@@ -33,7 +35,10 @@ class Templated(Mapping[str, Any]):
         self._raw, self._template = raw, template
 
     def __getitem__(self, name: str) -> Any:
-        return self._template(self._raw[name])
+        value = self._raw[name]
+        # Every node's worker reads a dozen options, and its first use of the template engine is slow.
+        plain = isinstance(value, bool) or value == [] or (isinstance(value, str) and not _JINJA.search(value))
+        return value if plain else self._template(value)
 
     def __contains__(self, name: object) -> bool:
         return name in self._raw

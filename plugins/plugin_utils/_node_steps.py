@@ -120,7 +120,7 @@ def restart(node: Node) -> Outcome:
         return NOT_A_REAL_FILE
     if not node.sheet["control_plane"]:
         return skipped("It is not a control plane."), {}
-    # One at a time even in a play without `serial: 1`.
+    # One at a time even under a strategy that ignores `throttle`.
     with node.run.lock("roll"):
         if node.run.get("run", "stopped"):
             return _stopped(node.step, node.common["playbook"]), {}

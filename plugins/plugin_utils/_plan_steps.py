@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
@@ -86,7 +87,14 @@ def _draft(step: Step) -> None:
 
 def _derive(step: Step, answers: Answers) -> Plan:
     uninstalling = step.run.get("run", "scope")["playbook"] == "uninstall"
-    derived = make_plan(step.view.inventory(), answers, with_table=not uninstalling)
+    # Nothing here is garbage, and in a forked worker a search for it copies all of the controller's memory.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        derived = make_plan(step.view.inventory(), answers, with_table=not uninstalling)
+    finally:
+        if collecting:
+            gc.enable()
     derived.findings += step.view.misplaced()
     if derived.services and answers.services is None:
         detail = "no control plane's API was read, so the entries of etchosts_services stay as they were."

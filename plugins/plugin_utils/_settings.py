@@ -20,6 +20,7 @@ SYSTEM_PATH = "/etc/hosts"
 DEFAULT_MARKER = "# {mark} kubehosts cluster nodes"
 DEFAULT_CLUSTER_DOMAIN = "cluster.local"
 DEFAULT_LOAD_BALANCER = "lb-apiserver.kubernetes.local"
+_PERCENTAGE = re.compile(r"(\d+(?:\.\d+)?) ?%?")
 
 Problems = list[tuple[str, str]]  # (host, what is wrong). The host is empty for the inventory as a whole.
 
@@ -152,7 +153,7 @@ def _marker(value: Any) -> str:
 
 
 def _share(value: Any) -> str:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?%?", str(value))
+    match = _PERCENTAGE.fullmatch(str(value))
     if not match or float(match[1]) > 100:
         raise ValueError("is not a percentage from 0% to 100%")
     if 0 < float(match[1]) < 1 and "%" not in str(value):

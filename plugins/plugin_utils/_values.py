@@ -38,6 +38,7 @@ class Variables:
 
     def __init__(self, *layers: Mapping[str, Any]) -> None:
         self._layers = layers
+        self._read: dict[str, Any] = {}
 
     def get(self, name: str, parse: Callable[[Any], T]) -> T | None:
         """Return the parsed value. `parse` raises ValueError with what is wrong, worded to follow "which"."""
@@ -57,7 +58,8 @@ class Variables:
         else:
             return None
         try:
-            value = _plain(layer[name])
+            if name not in self._read:
+                self._read[name] = _plain(layer[name])
         except Exception as error:  # A template can call any filter or lookup, and those raise what they like.
             if type(error).__name__ == "AnsibleValueOmittedError":
                 return None
@@ -65,7 +67,7 @@ class Variables:
             raise UnknownError(
                 f"{name} can't be templated: {reason}. Fix it in the inventory.", templated=True
             ) from None
-        return None if value in ("", [], {}) else value
+        return None if self._read[name] in ("", [], {}) else self._read[name]
 
     def fact(self, name: str) -> Any:
         # Reading the top-level form of a gathered fact is deprecated; an inventory may still set it.

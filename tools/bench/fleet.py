@@ -26,17 +26,19 @@ def measure(controller: Controller, size: int, rounds: int) -> None:
     """Each round adds a node, and then runs everything on the same hosts. The last round has `size` nodes."""
     fleet = nodes.fleet(size)
     nodes.start(*fleet)
+    nodes.each(lambda node: node.run("sed -i '/kubehosts/,$d' /etc/hosts; rm -f /root/hosts"), fleet)
     costs: dict[str, list[Cost]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
 
-        def run(members: Sequence[Node], arguments: Sequence[str], changed: int | None) -> Cost:
+        def run(members: Sequence[Node], arguments: Sequence[str], changed: int) -> Cost:
             groups = {"kube_control_plane": members[:3], "kube_node": members[3:]}
             cost = controller.run(write_inventory(Path(folder, "hosts.yml"), groups, VARIABLES), *arguments)
-            if changed is not None and len(re.findall(r"(?m)^changed: ", cost.output)) != changed:
+            if len(re.findall(r"(?m)^changed: ", cost.output)) != changed:
                 raise RuntimeError(f"{' '.join(arguments)} should have changed {changed} nodes:\n{cost.output[-3000:]}")
             return cost
 
-        run(fleet[: size - rounds], (*WRITE, "-e", "etchosts_max_loss=100%"), None)
+        run(fleet, PING, 0)  # Opens the connections.
+        run(fleet[: size - rounds], WRITE, size - rounds)
         for count in range(size - rounds + 1, size + 1):
             costs[ADDED].append(run(fleet[:count], WRITE, count))
             for title, arguments in UNCHANGED.items():

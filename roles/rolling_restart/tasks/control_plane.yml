@@ -2,3 +2,5 @@
 - name: Restart kubelet and apiserver if it is stale and the others are ready
   kubehosts.cluster.step:
     do: restart
+  # One module run checks the peers, restarts and waits, so this is a roll. A lock holds it under any strategy.
+  throttle: 1
