@@ -39,7 +39,7 @@ def tool(name, *arguments, cwd=REPO, env=None):
     done = subprocess.run(
         [*no_network(), Path(sys.executable).with_name(name), *map(str, arguments)],
         cwd=cwd,
-        env={**inherited, "ANSIBLE_NOCOLOR": "1", **(env or {})},
+        env={**inherited, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1", **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

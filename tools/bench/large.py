@@ -7,13 +7,15 @@ import re
 import statistics
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from tools.bench.timing import IDIOM, PING, PLAYS, SCALE, WRITE, Controller, Cost, row, spread
 
 SMALL, LARGE = 500, 5_000
 # Runs on so few hosts that their cost is that of starting up, and on a sample. The idiom takes seconds a host.
-SAMPLES = {"ping": (PING, 5, 205), "--tags etchosts": (WRITE, 5, 205), "blockinfile idiom": (IDIOM, 1, 3)}
+SAMPLES = {"ping": (PING, 5, 205), "--tags etchosts": (WRITE, 5, 205), "blockinfile idiom": (IDIOM, 1, 2)}
+LOCAL = "ansible_connection=local"
 PER_HOST_LINE = re.compile(r"(ok|changed|skipping): \[[^]]*\]|\S+ +: ok=.*")
 
 
@@ -58,11 +60,9 @@ class Generated:
 def sampled(controller: Controller, folder: Path, rounds: int) -> None:
     print(f"{LARGE:,} hosts in the inventory, a sample run, {controller.title()}, {rounds} rounds")
     fleet = Generated(controller, folder, LARGE)
-    derive = (str(PLAYS / "derive.yml"),)
-    seconds = (
-        fleet.run(derive, 1).controller_cpu - fleet.run((*derive, "--skip-tags=derive"), 1).controller_cpu
-        for _ in range(rounds)
-    )
+    # Without the replay plugin, since Ansible searches every folder of connection plugins for each host that is read.
+    derive = partial(controller.run, folder / "inventory", str(PLAYS / "derive.yml"), "-l", "n0", "-e", LOCAL)
+    seconds = (derive().controller_cpu - derive("--skip-tags=derive").controller_cpu for _ in range(rounds))
     row("deriving the table", f"CPU {spread(seconds)} s")
     for arguments, _, _ in SAMPLES.values():
         fleet.record(arguments)

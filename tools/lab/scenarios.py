@@ -14,7 +14,8 @@ NAMES = ("ssh", "cluster")
 PLAIN = tuple(Node(f"s{number}", f"10.98.1.{10 + number}") for number in range(1, 7))
 MOUNTED = Node("mounted", "10.98.1.21", mounted_hosts=True)
 CLOUD = Node("cloud", "10.98.1.22", systemd=True)
-SSH_NODES = (*PLAIN, MOUNTED, CLOUD)
+PEER = Node("peer", "10.98.1.23")
+SSH_NODES = (*PLAIN, MOUNTED, CLOUD, PEER)
 
 
 def inventory(scenario: str) -> Path:
@@ -24,7 +25,7 @@ def inventory(scenario: str) -> Path:
 def create(scenario: str) -> None:
     if scenario == "ssh":
         nodes.start(*SSH_NODES)
-        groups = {"kube_control_plane": PLAIN[:3], "kube_node": (*PLAIN[3:], MOUNTED, CLOUD)}
+        groups = {"kube_control_plane": PLAIN[:3], "kube_node": SSH_NODES[3:]}
     else:
         cluster.create()
         groups = {"kube_control_plane": (cluster.CP1,), "kube_node": (cluster.W1,)}

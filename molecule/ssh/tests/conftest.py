@@ -6,14 +6,32 @@ from tools.lab import nodes, scenarios
 from tools.lab.base import FILES
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two tests run at once: one on `cloud` and `peer`, and one on the other nodes."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("cloud" if "cloud" in item.fixturenames else "plain"))
+
+
+def reset(*members):
+    """Have the nodes running, each with the image's /etc/hosts and nothing of ours beside it."""
+    pristine = (FILES / "node/etc/hosts").read_text()
+    script = "rm -f /etc/hosts /etc/hosts.*~ /etc/.hosts.*; umask 022; cat >/etc/hosts"
+    nodes.start(*members)
+    nodes.each(lambda node: node.run(script, stdin=pristine), members)
+    return members
+
+
 @pytest.fixture
 def plain():
-    """s1 to s6, running, each with the image's /etc/hosts and nothing of ours beside it."""
-    pristine = (FILES / "node/etc/hosts").read_text()
-    reset = "rm -f /etc/hosts /etc/hosts.*~ /etc/.hosts.*; umask 022; cat >/etc/hosts"
-    nodes.start(*scenarios.PLAIN)
-    nodes.each(lambda node: node.run(reset, stdin=pristine), scenarios.PLAIN)
-    return scenarios.PLAIN
+    """s1 to s6."""
+    return reset(*scenarios.PLAIN)
+
+
+@pytest.fixture
+def peer(cloud):
+    """A second node for a test on `cloud`."""
+    return reset(scenarios.PEER)[0]
 
 
 @pytest.fixture

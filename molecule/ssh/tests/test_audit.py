@@ -66,8 +66,8 @@ def test_a_conflict_names_the_tool_that_wrote_it_and_can_be_ignored(three, kubes
     assert audit(kubespray(three), three, etchosts_audit_ignore=["conflict"]).rc == 0
 
 
-def test_a_placeholder_record_wins_where_dns_is_asked_first(plain, cloud, kubespray, play, audit):
-    hosts = kubespray([plain[0], cloud])
+def test_a_placeholder_record_wins_where_dns_is_asked_first(peer, cloud, kubespray, play, audit):
+    hosts = kubespray([peer, cloud])
     assert play("scale.yml", hosts, "--tags", "etchosts").rc == 0
     cloud.spawn("nameserver.py", "127.0.0.1", "203.0.113.123")
     cloud.run("echo nameserver 127.0.0.1 >/etc/resolv.conf; sed -i 's/^hosts:.*/hosts: dns files/' /etc/nsswitch.conf")
@@ -76,7 +76,7 @@ def test_a_placeholder_record_wins_where_dns_is_asked_first(plain, cloud, kubesp
 
     (found,) = result.findings("resolver_mismatch")
     assert (result.rc != 0, found["nodes"]) == (True, ["cloud"])
-    assert "s1 (203.0.113.123)" in found["detail"]
+    assert "peer (203.0.113.123)" in found["detail"]
     assert play("scale.yml", hosts).kinds("error") == {"resolver_mismatch"}
 
 

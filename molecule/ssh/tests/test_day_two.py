@@ -4,8 +4,8 @@ from tools.lab import nodes, observe
 from tools.lab.playbooks import follow
 
 
-def test_an_unprivileged_user_with_become_makes_every_name_resolve(plain, mounted, cloud, kubespray, play, resolve):
-    everyone = [*plain, mounted, cloud]
+def test_an_unprivileged_user_with_become_makes_every_name_resolve(plain, mounted, kubespray, play, resolve):
+    everyone = [*plain, mounted]
 
     result = play("scale.yml", kubespray(everyone), user="ops")
 

@@ -35,31 +35,31 @@ def boot_with(node, setting):
     nodes.restart(node)
 
 
-def test_names_survive_a_reboot_only_with_the_template_edit(plain, cloud, kubespray, play, resolve):
+def test_names_survive_a_reboot_only_with_the_template_edit(peer, cloud, kubespray, play, resolve):
     boot_with(cloud, "true")
-    members = [plain[0], cloud]
+    members = [peer, cloud]
     hosts = kubespray(members)
 
     warned = play("scale.yml", hosts, variables={"etchosts_cloud_init": "warn"})
     assert (warned.rc, warned.findings("not_persistent")[0]["nodes"]) == (0, ["cloud"])
     audit = play("playbooks/audit.yml", hosts)
     assert (audit.rc != 0, audit.kinds("error")) == (True, {"not_persistent"})
-    assert resolve(cloud, "s1") == [plain[0].address]
+    assert resolve(cloud, "peer") == [peer.address]
     nodes.restart(cloud)
-    assert resolve(cloud, "s1") == [""]
+    assert resolve(cloud, "peer") == [""]
 
     follow(audit.findings("not_persistent")[0]["fix"])
     nodes.restart(cloud)
-    assert resolve(cloud, "s1", "cloud.cluster.local") == [node.address for node in members]
+    assert resolve(cloud, "peer", "cloud.cluster.local") == [node.address for node in members]
     again = play("scale.yml", hosts, "-vvv", "--diff")
-    assert (again.rc, again.report["nodes"]["unchanged"]) == (0, ["s1", "cloud"])
+    assert (again.rc, again.report["nodes"]["unchanged"]) == (0, ["peer", "cloud"])
     assert SECRET not in again.output + json.dumps(again.report)
     assert play("playbooks/audit.yml", hosts).rc == 0
 
 
-def test_uninstall_gives_back_the_file_and_the_template_byte_for_byte(plain, cloud, kubespray, play):
+def test_uninstall_gives_back_the_file_and_the_template_byte_for_byte(peer, cloud, kubespray, play):
     boot_with(cloud, "true")
-    hosts = kubespray([plain[0], cloud])
+    hosts = kubespray([peer, cloud])
     digests = f"sha256sum /etc/hosts {TEMPLATE}"
     before = cloud.run(digests).splitlines()
     assert play("scale.yml", hosts).rc == 0
@@ -70,30 +70,30 @@ def test_uninstall_gives_back_the_file_and_the_template_byte_for_byte(plain, clo
     assert result.rc == 0
     assert cloud.run(digests).splitlines() == before
     # cloud-init's own line still has the node's short name.
-    assert "cloud: no longer in the file are cloud.cluster.local, s1, s1.cluster.local" in result.summary
+    assert "cloud: no longer in the file are cloud.cluster.local, peer, peer.cluster.local" in result.summary
 
 
-def test_a_kubespray_block_pasted_into_the_template_is_taken_over(plain, cloud, kubespray, play, resolve):
-    old = "# Ansible inventory hosts BEGIN\n192.0.2.1 s1\n192.0.2.80 wiki\n# Ansible inventory hosts END\n"
+def test_a_kubespray_block_pasted_into_the_template_is_taken_over(peer, cloud, kubespray, play, resolve):
+    old = "# Ansible inventory hosts BEGIN\n192.0.2.1 peer\n192.0.2.80 wiki\n# Ansible inventory hosts END\n"
     cloud.run(f"cat >>{TEMPLATE}", stdin=old)
     boot_with(cloud, "true")
-    assert resolve(cloud, "s1") == ["192.0.2.1"]
+    assert resolve(cloud, "peer") == ["192.0.2.1"]
 
-    assert play("scale.yml", kubespray([plain[0], cloud])).rc == 0
+    assert play("scale.yml", kubespray([peer, cloud])).rc == 0
     nodes.restart(cloud)
 
-    assert resolve(cloud, "s1", "wiki") == [plain[0].address, "192.0.2.80"]
+    assert resolve(cloud, "peer", "wiki") == [peer.address, "192.0.2.80"]
     assert "Ansible inventory hosts" not in cloud.read("/etc/hosts")
 
 
-def test_cloud_inits_respacing_is_no_change(plain, cloud, kubespray, play):
-    hosts = kubespray([plain[0], cloud])
+def test_cloud_inits_respacing_is_no_change(peer, cloud, kubespray, play):
+    hosts = kubespray([peer, cloud])
     assert play("scale.yml", hosts).rc == 0
     template = cloud.read(TEMPLATE)
     boot_with(cloud, "localhost")
-    assert f"{plain[0].address}\ts1.cluster.local\ts1\n" in cloud.read("/etc/hosts")
+    assert f"{peer.address}\tpeer.cluster.local\tpeer\n" in cloud.read("/etc/hosts")
 
-    assert play("scale.yml", hosts).report["nodes"]["unchanged"] == ["s1", "cloud"]
+    assert play("scale.yml", hosts).report["nodes"]["unchanged"] == ["peer", "cloud"]
     assert cloud.read(TEMPLATE) == template
 
 
@@ -118,8 +118,8 @@ def test_fifty_changes_beside_another_writer_lose_nobodys_lines(cloud, kubespray
     assert tool in result.findings("foreign_block")[0]["detail"]
 
 
-def test_one_run_mends_a_file_that_two_writers_have_wiped(plain, cloud, kubespray, play, resolve, ssh):
-    hosts = kubespray([plain[0], cloud])
+def test_one_run_mends_a_file_that_two_writers_have_wiped(peer, cloud, kubespray, play, resolve, ssh):
+    hosts = kubespray([peer, cloud])
     assert play("scale.yml", hosts).rc == 0
     rivals = [cloud.spawn("rival.py", "etcd-manager", name, "0") for name in ("etcd", "etcd-events")]
 
@@ -135,23 +135,23 @@ def test_one_run_mends_a_file_that_two_writers_have_wiped(plain, cloud, kubespra
 
     assert (result.rc, result.findings("localhost_missing")[0]["nodes"]) == (0, ["cloud"])
     assert ssh(cloud).check_output("getent ahostsv4 localhost").startswith("127.0.0.1 ")
-    assert resolve(cloud, "s1") == [plain[0].address]
+    assert resolve(cloud, "peer") == [peer.address]
     assert theirs in cloud.read("/etc/hosts")
 
 
-def test_a_file_that_a_machine_config_lists_is_not_written(plain, cloud, kubespray, play, resolve):
+def test_a_file_that_a_machine_config_lists_is_not_written(peer, cloud, kubespray, play, resolve):
     files = [{"path": "/etc/hosts", "contents": {"source": f"data:,{SECRET}"}}]
     config = {"metadata": {"name": "rendered-master-1f"}, "spec": {"config": {"storage": {"files": files}}}}
     cloud.write("/etc/machine-config-daemon/currentconfig", json.dumps(config))
-    hosts = kubespray([plain[0], cloud])
+    hosts = kubespray([peer, cloud])
     before = observe.hosts_files([cloud])
 
     refused = play("scale.yml", hosts, "-vvv")
 
     assert refused.rc != 0
     assert observe.hosts_files([cloud]) == before
-    assert refused.report["nodes"]["changed"] == ["s1"]
+    assert refused.report["nodes"]["changed"] == ["peer"]
     assert "rendered-master-1f" in refused.findings("machine_config_owned")[0]["detail"]
     assert SECRET not in refused.output
     assert play("scale.yml", hosts, variables={"etchosts_override_machine_config": True}).rc == 0
-    assert resolve(cloud, "s1") == [plain[0].address]
+    assert resolve(cloud, "peer") == [peer.address]
