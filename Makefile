@@ -5,7 +5,7 @@ BIN := .venv/bin
 TOOLS := .venv/.installed
 PYTEST := -m pytest -q -n auto
 
-.PHONY: demo check test lint sanity unit cores lab stress bench docs pins clean
+.PHONY: demo check test lint sanity unit cores lab stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
 demo: $(TOOLS)
@@ -44,6 +44,11 @@ lab: $(TOOLS)
 
 stress: $(TOOLS)
 	$(BIN)/python -m tools.stress
+
+fuzz: $(TOOLS)
+	$(BIN)/uv pip install --quiet --python .venv --target .cache/fuzz atheris==3.0.0
+	PYTHONPATH=collections:.cache/fuzz $(BIN)/python -m tools.fuzz -seed=1 -max_len=400 -runs=190000 \
+	  -artifact_prefix=.cache/fuzz/
 
 bench: $(TOOLS) .cache/core-oldest/.installed
 	$(BIN)/python -m tools.bench $(ARGS)

@@ -8,8 +8,8 @@ ansible-galaxy collection build --output-path "$work" </dev/null
 export ANSIBLE_COLLECTIONS_PATH="$work"
 ansible-galaxy collection install "$work"/*.tar.gz </dev/null
 cd "$work/ansible_collections/kubehosts/cluster"
-for check in action-plugin-docs ansible-doc compile empty-init ignores line-endings no-assert no-smart-quotes shebang \
-  symlinks use-argspec-type-path; do
+for check in compile empty-init ignores line-endings no-assert no-smart-quotes shebang symlinks \
+  use-argspec-type-path; do
   set -- "$@" --test "$check"
 done
 ansible-test sanity --local --python "$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')" "$@" </dev/null

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ import pytest
 from tests.support.scratch_cluster import LOCALHOST, THREE_LINES, THREE_NODES, tool
 
 PLAY = "- hosts: all\n  gather_facts: false\n  roles: [kubehosts.cluster.etchosts]\n"
-FROM_FACTS = "etchosts_aliases: '{{ inventory_hostname }}-{{ ansible_facts.system is string }}'\n"
-WITH_FACTS = [THREE_LINES[0], THREE_LINES[1] + " w1-true", THREE_LINES[2] + " w2-true"]
+FROM_FACTS = "etchosts_aliases: '{{ inventory_hostname }}-{{ ansible_facts.system | lower }}'\n"
+WITH_FACTS = [THREE_LINES[0], f"{THREE_LINES[1]} w1-{sys.platform}", f"{THREE_LINES[2]} w2-{sys.platform}"]
 
 WAYS = {
     "linear": ("", {"ANSIBLE_PIPELINING": "1"}),
