@@ -128,6 +128,8 @@ kind:
   type: str
 """
 
+import re
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import Error
@@ -137,8 +139,7 @@ ARGUMENTS = {
     "path": {"type": "path", "default": "/etc/hosts"},
     "marker": {"type": "str", "default": "# {mark} kubehosts cluster nodes"},
     "state": {"type": "str", "default": "present", "choices": ["absent", "present"]},
-    # No secret, but too large to echo back or to send to syslog.
-    "table": {"type": "str", "no_log": True},
+    "table": {"type": "str"},
     "extra": {"type": "str", "default": ""},
     "on_conflict": {"type": "str", "default": "warn", "choices": ["warn", "fail", "remove"]},
     "max_loss": {"type": "str", "default": "34%"},
@@ -154,10 +155,19 @@ ARGUMENTS = {
 }
 
 
+class QuietModule(AnsibleModule):
+    """The table is too large for syslog. With no_log, ansible-core 2.22 would send it back as a secret to mask."""
+
+    def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
+        super().log(re.sub(r"\btable=\S+", "table=...", msg))
+
+
 def main() -> None:
-    module = AnsibleModule(ARGUMENTS, required_if=[("state", "present", ["table"])], supports_check_mode=True)
+    module = QuietModule(ARGUMENTS, required_if=[("state", "present", ["table"])], supports_check_mode=True)
+    params = module.params.copy()
+    del module.params["table"]  # Before 2.21, the result echoes whatever is here.
     try:
-        node = Node(module.params, module.check_mode)
+        node = Node(params, module.check_mode)
         result = node.run(module._diff)
     except Error as error:
         module.fail_json(msg=str(error), kind=error.kind)

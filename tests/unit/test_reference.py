@@ -63,7 +63,7 @@ def test_the_code_raises_just_the_kinds_that_are_described():
 @pytest.mark.parametrize("name", ["hosts_block", "etchosts_node", *reference.OTHER_MODULES])
 def test_a_modules_page_has_its_real_options(name):
     module = importlib.import_module(f"{reference.PLUGINS}.modules.{name}")
-    with mock.patch.object(module, "AnsibleModule", side_effect=SystemExit) as spy, pytest.raises(SystemExit):
+    with mock.patch.object(module.AnsibleModule, "__init__", side_effect=SystemExit) as spy, pytest.raises(SystemExit):
         module.main()
     real = spy.call_args.kwargs.get("argument_spec") or spy.call_args.args[0]
     real.pop("validate", None)  # Described by Ansible's own fragment.
