@@ -70,17 +70,13 @@ def leftovers(path: str) -> list[str]:
 
 def read(path: str, timeout: float) -> bytes | None:
     try:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise FileError(f"{path} is not a regular file. Give the path of a hosts file.")
-        fd = os.open(path, os.O_RDONLY)
+        if stat.S_ISREG(os.stat(path).st_mode):
+            return read_finished(path, timeout)
     except FileNotFoundError:
         return None
-    try:
-        return read_finished(fd, timeout)
     except Error as error:
         raise FileError(f"Cannot use {path}: {error}.") from None
-    finally:
-        os.close(fd)
+    raise FileError(f"{path} is not a regular file. Give the path of a hosts file.")
 
 
 def update(path: str, job: Job, check_mode: bool = False) -> Outcome:

@@ -64,18 +64,26 @@ def read_all(fd: int) -> bytes:
         return stream.readall()
 
 
-def read_finished(fd: int, timeout: float) -> bytes:
-    """Return the content behind a read-only descriptor, never a write that is under way."""
+def _look(source: str | int) -> tuple[bool | None, bytes, float]:
+    # A path is open only for the moment: waiting with it open would deny another run its write lease.
+    with open(source, "rb", buffering=0, closefd=isinstance(source, str)) as stream:
+        fd = stream.fileno()
+        leased = take_lease(fd, READ)
+        try:
+            return leased, read_all(fd), os.fstat(fd).st_ctime
+        finally:
+            if leased:
+                drop_lease(fd)
+
+
+def read_finished(source: str | int, timeout: float) -> bytes:
+    """Return the content behind a path or a read-only descriptor, never a write that is under way."""
     started = since = time.monotonic()
     previous = None
     while True:
-        leased = take_lease(fd, READ)
-        data = read_all(fd)
-        changed_at = os.fstat(fd).st_ctime
-        if leased:
-            drop_lease(fd)
-            if data:
-                return data
+        leased, data, changed_at = _look(source)
+        if leased and data:
+            return data
         now = time.monotonic()
         if previous != (changed_at, data):
             previous, since = (changed_at, data), now

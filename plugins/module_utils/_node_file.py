@@ -19,10 +19,9 @@ class NodeFile:
         self.expect = expect
         self._digests: dict[bytes, str] = {}
         try:
-            with open(PATH, "rb") as stream:
-                # Half of someone else's write must never be handed on to pods.
-                self.content = read_finished(stream.fileno(), timeout=10)
-                self.stat = os.fstat(stream.fileno())
+            # Half of someone else's write must never be handed on to pods.
+            self.content = read_finished(PATH, timeout=10)
+            self.stat = os.stat(PATH)
         except (OSError, Error) as error:
             raise Error(f"Could not read {PATH}: {error}.") from None
 

@@ -2,11 +2,12 @@
 
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils import _transaction, _writer
+from ansible_collections.kubehosts.cluster.plugins.module_utils import _lease, _transaction, _writer
 from ansible_collections.kubehosts.cluster.plugins.module_utils._errors import Error
-from ansible_collections.kubehosts.cluster.plugins.module_utils._file import Job, update
+from ansible_collections.kubehosts.cluster.plugins.module_utils._file import Job, read, update
 from ansible_collections.kubehosts.cluster.plugins.module_utils._inplace import rewrite_in_place
 
 from tests.support.hosts_files import BASE, litter, put
@@ -127,3 +128,14 @@ def test_rewrite_in_place_says_whether_it_changed_and_lets_go_of_the_lease(hosts
         assert rewrite_in_place(stream.fileno(), lambda _old: content) is (content != BASE)
         os.close(os.open(hosts, os.O_RDONLY | os.O_NONBLOCK))
     assert hosts.read_bytes() == content
+
+
+def test_a_run_that_waits_to_read_does_not_keep_the_writing_run_from_its_lease(hosts, before):
+    waiting = threading.Event()
+    before(_lease, "pause", waiting.set)
+    with ThreadPoolExecutor(1) as pool:
+        with hosts.open("r+b") as writing:
+            other_run = pool.submit(read, str(hosts), 30)
+            waiting.wait()
+            assert _lease.take_lease(writing.fileno(), _lease.WRITE, 2)
+        assert other_run.result() == BASE
