@@ -24,5 +24,5 @@ verifier:
   options:
     ansible-inventory: /run/kubehosts-lab/ssh.yml
     verbose: true
-    numprocesses: 2
+    numprocesses: "2"
     dist: loadgroup
