@@ -19,8 +19,6 @@ build_ignore:
   - changelogs/fragments
   - changelogs/.*
   - collections
-  - docs/contributing.md
-  - docs/lab.md
   - examples/demo
   - molecule
   - playbooks/collections

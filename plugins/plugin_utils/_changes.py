@@ -34,7 +34,8 @@ def classify(packed: str) -> Change:
 
 def describe(change: Change) -> str:
     forms = {"added": "{address}", "moved": "{from} -> {address}", "removed": "{address}"}
-    return "; ".join(f"{verb} {_listed(change[verb], form, 6)}" for verb, form in forms.items() if change[verb])
+    brief = {verb: [{**item, "names": _short(item["names"])} for item in change[verb]] for verb in forms}
+    return "; ".join(f"{verb} {_listed(brief[verb], form, 6)}" for verb, form in forms.items() if brief[verb])
 
 
 def drift(change: Change) -> Iterator[Finding]:
@@ -45,6 +46,11 @@ def drift(change: Change) -> Iterator[Finding]:
     ):
         if change[verb]:
             yield Finding(kind, _listed(change[verb], form, 10))
+
+
+def _short(names: list[str]) -> list[str]:
+    """Let `w1` stand for `w1.cluster.local` too."""
+    return [name for name in names if "." not in name or name.partition(".")[0] not in names]
 
 
 def _listed(items: list[dict[str, Any]], form: str, limit: int) -> str:

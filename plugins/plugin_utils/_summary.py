@@ -86,18 +86,14 @@ def _headline(report: Mapping[str, Any]) -> str:
 
 def _work(report: Mapping[str, Any]) -> Iterator[str]:
     if report["playbook"] == "uninstall":
-        groups = [group for group in report["no_longer_resolve"] if group["names"]]
-        lines = [f"{_who(group['nodes'])}: no longer in the file are {some(group['names'], 40)}" for group in groups]
+        # One list, though most nodes keep their own name on another line. The report has each node's.
+        if gone := sorted({name for group in report["no_longer_resolve"] for name in group["names"]}):
+            yield f"Names that stop resolving on some or all nodes: {some(gone, 40)}"
     elif report["nodes"]["changed"]:
-        lines = [
-            f"{_who(change['nodes'])}: {changes.describe(change)}" for change in report["changes"][: MOST_GROUPS + 1]
-        ]
-        groups = report["changes"]
-    else:
-        groups, lines = [], []
-    yield from lines[:MOST_GROUPS]
-    if rest := [node for group in groups[MOST_GROUPS:] for node in group["nodes"]]:
-        yield f"{_who(rest)}: other changes, which etchosts_report lists"
+        for change in report["changes"][:MOST_GROUPS]:
+            yield f"{_who(change['nodes'])}: {changes.describe(change)}"
+        if rest := [node for change in report["changes"][MOST_GROUPS:] for node in change["nodes"]]:
+            yield f"{_who(rest)}: other changes, which etchosts_report lists"
     for what, label in (("apiserver", "kubelet and apiserver"), ("kubelet", "kubelet")):
         if restarts := [_restart(item) for item in report["restarted"] if item["what"] == what]:
             yield f"Restarted {label} on {some(restarts)}"

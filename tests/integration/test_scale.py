@@ -51,8 +51,7 @@ def test_check_mode_touches_nothing_and_gives_the_real_summary(converged):
     assert dry.summary[1:] == real.summary
     assert real.summary[:2] == [
         "4 nodes: 4 changed.",
-        "3 nodes (cp1, w1, w2): added w3 w3.cluster.local (192.0.2.23); "
-        "moved w2 w2.cluster.local (192.0.2.22 -> 192.0.2.99)",
+        "3 nodes (cp1, w1, w2): added w3 (192.0.2.23); moved w2 (192.0.2.22 -> 192.0.2.99)",
     ]
 
 

@@ -19,6 +19,7 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def setup() -> None:
     machine.install_packages()
     images.pod_images()
+    images.oldest_python()
 
 
 def up() -> None:

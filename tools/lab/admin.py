@@ -21,7 +21,9 @@ class Admin:
         self.nodes = cluster.members()
         self.extra_names: dict[str, str] = {}
         self.variables: dict[str, Any] = {}
-        self.host_variables: dict[str, dict[str, Any]] = {}
+        self.host_variables: dict[str, dict[str, Any]] = {
+            node.name: {"ansible_python_interpreter": python} for node, python in cluster.PYTHONS.items()
+        }
 
     @property
     def control_planes(self) -> list[Node]:

@@ -21,6 +21,8 @@ LB_STATS_PORT = 8404
 # Neither of these is the default, so that nothing passes by assuming one.
 APISERVER_PORT = 8443
 KUBELET_ROOTS = {W1: "/srv/kubelet"}
+# These run the modules on the oldest Python, and the others on Debian's.
+PYTHONS = dict.fromkeys((CP1, W1), "/opt/python/bin/python3.8")
 ADMIN_CONF = RUNTIME / "admin.conf"
 
 
@@ -79,6 +81,7 @@ def _boot(node: Node) -> None:
         "/var/lib/containerd",
         _kubelet_root(node),
         f"{images.programs()}:/usr/local/bin:ro",
+        f"{images.oldest_python()}:/opt/python:ro",
         f"{images.pod_images()}:/lab/images:ro",
         f"{FILES / 'kubernetes'}:/lab/files:ro",
     )

@@ -33,11 +33,12 @@ def node_image() -> Path:
 
 def programs() -> Path:
     """A folder with kubeadm, kubelet, kubectl, the control plane and etcd."""
+    return _from_conda("kubernetes", *CONDA_SPECS) / "bin"
 
-    def build(folder: Path) -> None:
-        run("env", "-C", REPO, sys.executable, "-m", "tools.conda", folder, *CONDA_SPECS, timeout=1800)
 
-    return _cached("kubernetes", CONDA_SPECS, build) / "bin"
+def oldest_python() -> Path:
+    """An installation of the oldest Python that the modules support."""
+    return _from_conda("python", "python=3.8")
 
 
 def pod_images() -> Path:
@@ -57,6 +58,16 @@ def pod_images() -> Path:
             _write_image(folder, name, ETCD if name == "etcd" else f"v{KUBERNETES}", files, [name])
 
     return _cached("pods", [rootfs.parent.name, binaries.parent.name, Path(__file__).read_text()], build)
+
+
+def _from_conda(name: str, *specs: str) -> Path:
+    def build(folder: Path) -> None:
+        run("env", "-C", REPO, sys.executable, "-m", "tools.conda", folder, *specs, timeout=1800)
+        # Nodes mount it read-only, so they could not keep what they compile.
+        for library in folder.glob("lib/python3.?"):
+            run(folder / "bin/python", "-m", "compileall", "-q", "-x", "test|lib2to3|site-packages", library)
+
+    return _cached(name, specs, build)
 
 
 def _cached(name: str, inputs: Sequence[str], build: Callable[[Path], None]) -> Path:

@@ -77,7 +77,7 @@ def test_a_node_that_the_inventory_knows_by_another_name(admin):
 
 
 def test_a_node_whose_internal_ip_is_not_the_inventorys(admin):
-    admin.host_variables["w1"] = {"ip": "10.98.0.99"}
+    admin.host_variables["w1"]["ip"] = "10.98.0.99"
 
     result = admin.audit()
 

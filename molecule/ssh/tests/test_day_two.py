@@ -98,7 +98,7 @@ def test_a_node_is_replaced_by_one_of_the_same_name(three, plain, kubespray, pla
     assert result.rc == 0
     assert s3.address not in s1.read("/etc/hosts")
     assert resolve(s2, "s3") == [s4.address]
-    assert f"2 nodes (s1, s2): moved s3 s3.cluster.local ({s3.address} -> {s4.address})" in result.summary
+    assert f"2 nodes (s1, s2): moved s3 ({s3.address} -> {s4.address})" in result.summary
 
 
 def test_a_removed_node_goes_without_being_contacted(three, kubespray, play, resolve):

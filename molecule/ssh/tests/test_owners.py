@@ -1,6 +1,8 @@
 """The role beside the other programs that write the file."""
 
 import json
+import re
+import time
 
 import pytest
 
@@ -33,6 +35,11 @@ def boot_with(node, setting):
     scenarios.enable_cloud_init(node, f"#cloud-config\nmanage_etc_hosts: {setting}\npassword: {SECRET}\n")
     node.write("/etc/cloud/cloud.cfg.d/99_off.cfg", "manage_etc_hosts: false\n")
     nodes.restart(node)
+
+
+def stop(node, *rivals):
+    waits = "".join(f"tail --pid={rival} -s 0.1 -f /dev/null; " for rival in rivals)
+    node.run(f"touch /root/stop; {waits} rm /root/stop")
 
 
 def test_names_survive_a_reboot_only_with_the_template_edit(peer, cloud, kubespray, play, resolve):
@@ -70,7 +77,9 @@ def test_uninstall_gives_back_the_file_and_the_template_byte_for_byte(peer, clou
     assert result.rc == 0
     assert cloud.run(digests).splitlines() == before
     # cloud-init's own line still has the node's short name.
-    assert "cloud: no longer in the file are cloud.cluster.local, peer, peer.cluster.local" in result.summary
+    gone = {"nodes": ["cloud"], "names": ["cloud.cluster.local", "peer", "peer.cluster.local"]}
+    assert gone in result.report["no_longer_resolve"]
+    assert result.summary[1].endswith("nodes: cloud, cloud.cluster.local, peer, peer.cluster.local")
 
 
 def test_a_kubespray_block_pasted_into_the_template_is_taken_over(peer, cloud, kubespray, play, resolve):
@@ -105,7 +114,7 @@ def test_fifty_changes_beside_another_writer_lose_nobodys_lines(cloud, kubespray
     rival = cloud.spawn("rival.py", tool, "theirs", "0.05")
 
     result = play(tmp_path / "play.yml", kubespray([cloud]))
-    cloud.run(f"touch /root/stop; tail --pid={rival} -s 0.1 -f /dev/null")
+    stop(cloud, rival)
 
     log, final = cloud.read("/root/rival.py.log").splitlines(), cloud.read("/etc/hosts")
     assert result.rc == 0
@@ -121,15 +130,15 @@ def test_fifty_changes_beside_another_writer_lose_nobodys_lines(cloud, kubespray
 def test_one_run_mends_a_file_that_two_writers_have_wiped(peer, cloud, kubespray, play, resolve, ssh):
     hosts = kubespray([peer, cloud])
     assert play("scale.yml", hosts).rc == 0
-    rivals = [cloud.spawn("rival.py", "etcd-manager", name, "0") for name in ("etcd", "etcd-events")]
 
-    def wiped():
-        # A second look tells a lasting loss from a writer's empty moment.
-        return all("localhost" not in text and "update-" in text for text in (cloud.read("/etc/hosts") for _ in "12"))
+    def race():
+        rivals = [cloud.spawn("rival.py", "etcd-manager", name, "0") for name in ("etcd", "etcd-events")]
+        time.sleep(1)
+        stop(cloud, *rivals)
+        text = cloud.read("/etc/hosts")
+        return text if text.startswith("# Begin") and not re.search("local|kubehosts", text) else None
 
-    wait_for("one writer to read the other's empty file", wiped)
-    cloud.run("touch /root/stop" + "".join(f"; tail --pid={rival} -s 0.1 -f /dev/null" for rival in rivals))
-    theirs = cloud.read("/etc/hosts")
+    theirs = wait_for("one writer to read the other's empty file", race)
 
     result = play("scale.yml", hosts)
 
