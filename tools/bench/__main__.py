@@ -13,7 +13,7 @@ from tools.lab import machine, sandbox
 from tools.lab.__main__ import session
 from tools.lab.base import REPO, RUNTIME, LabError
 
-PARTS = ("module", "sample", "growth", "output", "ssh50", "ssh250")
+PARTS = ("module", "sample", "growth", "output", "ssh50", "ssh50-oldest", "ssh50-mitogen", "ssh250")
 
 
 def on_nodes(part: str, rounds: int) -> None:
@@ -23,13 +23,19 @@ def on_nodes(part: str, rounds: int) -> None:
             if sandbox.start([sys.executable, "-m", "tools.bench", part, f"--rounds={rounds}"], REPO).wait():
                 raise LabError("The benchmark failed; see its message above.")
         return
-    controllers = [Controller(USUAL_CORE, {})]
-    if part == "ssh50":
-        (strategies,) = OLDEST_CORE.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy")
-        mitogen = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(strategies)}
-        controllers += [Controller(OLDEST_CORE, {}), Controller(OLDEST_CORE, mitogen)]
-    for controller in controllers:
-        fleet.measure(controller, int(part.removeprefix("ssh")), rounds)
+    size, _, variant = part.removeprefix("ssh").partition("-")
+    settings = _mitogen() if variant == "mitogen" else {}
+    fleet.measure(Controller(OLDEST_CORE if variant else USUAL_CORE, settings), int(size), rounds)
+
+
+def _mitogen() -> dict[str, str]:
+    (strategies,) = OLDEST_CORE.glob("lib/*/site-packages/ansible_mitogen/plugins/strategy")
+    return {
+        "ANSIBLE_STRATEGY": "mitogen_linear",
+        "ANSIBLE_STRATEGY_PLUGINS": str(strategies),
+        # Mitogen overrides the lab's ssh_config, which keeps no list of its throwaway nodes' keys.
+        "ANSIBLE_HOST_KEY_CHECKING": "false",
+    }
 
 
 def main() -> None:

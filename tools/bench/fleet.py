@@ -26,7 +26,6 @@ def measure(controller: Controller, size: int, rounds: int) -> None:
     """Each round adds a node, and then runs everything on the same hosts. The last round has `size` nodes."""
     fleet = nodes.fleet(size)
     nodes.start(*fleet)
-    nodes.each(lambda node: node.run("sed -i '/kubehosts/,$d' /etc/hosts; rm -f /root/hosts"), fleet)
     costs: dict[str, list[Cost]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
 

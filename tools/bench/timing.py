@@ -51,7 +51,7 @@ class Controller(NamedTuple):
             log.seek(0)
             output = log.read()
         if process.returncode:
-            raise RuntimeError(f"{' '.join(command)} failed:\n{output[-3000:]}")
+            raise RuntimeError(f"{' '.join(command)} failed:\n{output.partition('PLAY RECAP')[0][-3000:]}")
         return Cost(wall, cpu, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output)
 
 
