@@ -159,11 +159,13 @@ class QuietModule(AnsibleModule):
     """The table is too large for syslog. With no_log, ansible-core 2.22 would send it back as a secret to mask."""
 
     def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
-        super().log(re.sub(r"\btable=\S+", "table=...", msg))
+        super().log(re.sub(r"\btable=\S+", "table=...", msg))  # type: ignore[no-untyped-call]
 
 
 def main() -> None:
-    module = QuietModule(ARGUMENTS, required_if=[("state", "present", ["table"])], supports_check_mode=True)
+    module = QuietModule(  # type: ignore[no-untyped-call]
+        ARGUMENTS, required_if=[("state", "present", ["table"])], supports_check_mode=True
+    )
     params = module.params.copy()
     del module.params["table"]  # Before 2.21, the result echoes whatever is here.
     try:
@@ -172,7 +174,7 @@ def main() -> None:
     except Error as error:
         module.fail_json(msg=str(error), kind=error.kind)
     if node.outcomes[node.path].method == "create":
-        module.set_default_selinux_context(node.path, False)
+        module.set_default_selinux_context(node.path, False)  # type: ignore[no-untyped-call]
     module.exit_json(**result)
 
 
