@@ -7,15 +7,22 @@ import http.client
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import yaml
 
 from tools.lab import cluster, nodes
 from tools.lab.base import RUNTIME
 from tools.lab.nodes import Node
+
+
+class Failure(NamedTuple):
+    started: float
+    ended: float
+    problem: str
 
 
 @dataclass
@@ -25,14 +32,21 @@ class Poll:
     address: str
     port: int
     successes: list[float] = field(default_factory=list)
-    failures: list[tuple[float, str]] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
 
     def outage(self) -> tuple[float, float]:
         """Return the times of the last success before the first failure, and of the first after the last."""
-        first, last = self.failures[0][0], self.failures[-1][0]
+        first, last = self.failures[0].ended, self.failures[-1].ended
         return max(at for at in self.successes if at < first), min(at for at in self.successes if at > last)
 
+    def was_closing_during(self, request: Failure) -> bool:
+        """Whether the request was under way, to within a second, as this server stopped answering."""
+        closed = self.failures[0].ended
+        last_answer = max(at for at in self.successes if at < closed)
+        return request.started < closed + 1 and request.ended > last_answer - 1
+
     def ask(self, context: ssl.SSLContext) -> None:
+        started = time.monotonic()
         connection = http.client.HTTPSConnection(self.address, self.port, context=context, timeout=30)
         try:
             connection.request("GET", "/api/v1/namespaces/default")
@@ -44,7 +58,7 @@ class Poll:
         finally:
             connection.close()
         if problem:
-            self.failures.append((time.monotonic(), problem))
+            self.failures.append(Failure(started, time.monotonic(), problem))
         else:
             self.successes.append(time.monotonic())
 
@@ -72,6 +86,18 @@ def polling(control_planes: Iterable[Node]) -> Iterator[dict[str, Poll]]:
         done.set()
         for thread in threads:
             thread.join()
+
+
+def avoidable_failures(polls: Mapping[str, Poll], undrained: Iterable[Node]) -> list[Failure]:
+    """Return the load balancer's failures, less the one request that each of these apiservers may drop as it closes.
+
+    With no shutdown delay, an apiserver closes before any health check can know, whoever restarts it.
+    """
+    failures = list(polls["lb"].failures)
+    for node in undrained:
+        if caught := next(filter(polls[node.name].was_closing_during, failures), None):
+            failures.remove(caught)
+    return failures
 
 
 def pids(members: Iterable[Node], *programs: str) -> dict[tuple[str, str], str]:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tools.lab import cluster, playbooks, workloads
+from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.admin import Admin
 from tools.lab.base import REPO
 
@@ -77,11 +77,12 @@ def measured(request):
 def assert_rolled(measured):
     """Check, from what polling clients saw, that each apiserver was down alone and the API never was."""
 
-    def check(polls):
+    def check(polls, with_shutdown_delay=()):
         outages = sorted((poll.outage(), name) for name, poll in polls.items() if name != "lb")
         measured(", ".join(f"{name} down {end - start:.1f} s" for (start, end), name in outages))
         measured(f"{len(polls['lb'].failures)} failed requests beside {len(polls['lb'].successes)} through HAProxy")
-        assert polls["lb"].failures == []
+        undrained = [node for node in cluster.CONTROL_PLANES if node.name in polls and node not in with_shutdown_delay]
+        assert observe.avoidable_failures(polls, undrained) == []
         for ((_, end), _), ((start, _), _) in itertools.pairwise(outages):
             assert end < start
 

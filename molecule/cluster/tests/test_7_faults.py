@@ -62,7 +62,7 @@ def test_the_run_stops_at_an_apiserver_that_does_not_come_back(admin):
     # The running apiserver has read this key, and the next one can't start without it.
     CP1.run("mv /etc/kubernetes/pki/sa.pub /root")
     try:
-        with observe.polling([CP2, CP3]) as polls:
+        with observe.polling(CONTROL_PLANES) as polls:
             result = admin.scale(rolling_restart_timeout=20)
         restarted = admin.restarted_since(before)
     finally:
@@ -74,7 +74,7 @@ def test_the_run_stops_at_an_apiserver_that_does_not_come_back(admin):
     assert failed["nodes"] == ["cp1"]
     assert "The apiserver did not come back within 20 s" in failed["detail"]
     assert restarted == {("cp1", "kubelet"), ("cp1", "kube-apiserver")}
-    assert [failure for poll in polls.values() for failure in poll.failures] == []
+    assert polls["cp2"].failures == polls["cp3"].failures == observe.avoidable_failures(polls, [CP1]) == []
 
 
 def test_a_rerun_finishes_a_roll_that_was_killed(admin, name, assert_rolled):

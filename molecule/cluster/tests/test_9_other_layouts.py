@@ -57,6 +57,6 @@ def test_other_units_anonymous_auth_off_and_a_shutdown_delay(admin, module, asse
     assert admin.restarted_since(before) == {
         (node.name, program) for node in CONTROL_PLANES for program in ("kubelet", "kube-apiserver")
     }
-    assert_rolled(polls)
+    assert_rolled(polls, with_shutdown_delay=[CP2])
     # It logs this only if it lives through its delay.
     assert "Stopped listening on" in CP2.run("cat /var/log/pods/*kube-apiserver*/*/*.log")
