@@ -11,9 +11,9 @@ ansible:
       ansible_playbook:
         - --inventory=/run/kubehosts-lab/ssh.yml
   playbooks:
-    create: ../shared/create.yml
-    converge: ../shared/converge.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    converge: ../common/converge.yml
+    destroy: ../common/destroy.yml
 scenario:
   create_sequence: [create]
   converge_sequence: [create, converge]
