@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.support.scratch_cluster import DOWN, LOCALHOST, REPO, THREE_LINES, THREE_NODES, tool
+from tests.support.scratch_cluster import BEGIN, DOWN, END, LOCALHOST, REPO, THREE_LINES, THREE_NODES, tool
 
 W3 = "192.0.2.23 w3.cluster.local w3"
 
@@ -223,3 +223,16 @@ def test_an_empty_inventory_fails_and_still_gives_a_report(cluster, playbook):
     result = cluster.run(playbook)
 
     assert (result.rc, result.kinds) == (2, {("nothing_ran", "error")})
+
+
+def test_removing_n1_keeps_n10_and_a_localhost_line_led_by_an_alias(cluster):
+    theirs = "127.0.0.1 myalias localhost # keep\n"
+    cluster.boot("n10", text=theirs)
+    cluster.hosts("[etchosts_nodes]\nn10 ip=192.0.2.10\n[other]\nn1 ip=192.0.2.1\n")
+    assert cluster.write().rc == 0
+    assert cluster.block("n10") == ["192.0.2.10 n10", "192.0.2.1 n1"]
+
+    cluster.hosts("[etchosts_nodes]\nn10 ip=192.0.2.10\n")
+    assert cluster.write().rc == 0
+
+    assert cluster.file("n10").read_text() == f"{theirs}{BEGIN}\n192.0.2.10 n10\n{END}\n"
