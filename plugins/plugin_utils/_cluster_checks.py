@@ -65,5 +65,7 @@ def check_kubelets(plan: Plan, answers: Mapping[str, Info]) -> Iterator[Finding]
                 yield Finding("apiserver_cannot_resolve", detail, host, fix)
         if down := [node["name"] for node in nodes if node["status"] == "down"]:
             yield Finding("kubelet_down", f"the apiserver gets no answer from the kubelet of {some(down)}.", host)
-        if unchecked := [node["name"] for node in nodes if node["status"] == "unchecked"]:
-            yield Finding("check_skipped", f"time ran out before the apiserver was asked for {some(unchecked)}.", host)
+        if unchecked := {node["name"]: node["error"] for node in nodes if node["status"] == "unchecked"}:
+            first, cause = next(iter(unchecked.items()))
+            detail = f"the apiserver's way to {some(list(unchecked))} was not checked. For {first}: {cause}"
+            yield Finding("check_skipped", detail, host)

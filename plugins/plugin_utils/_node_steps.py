@@ -139,6 +139,7 @@ def restart(node: Node) -> Outcome:
 def restart_worker(node: Node) -> Outcome:
     if node.sheet["control_plane"] or not node.variables.get("rolling_restart_workers", values.flag):
         return skipped("rolling_restart_workers does not apply to it."), {}
+    node.variables.get("rolling_restart_batch", values.number)  # Only checked here: the task's `throttle` applies it.
     if not node.is_real:
         return NOT_A_REAL_FILE
     result = _restart(node, "kubehosts.cluster.kubelet_restart", {})

@@ -214,5 +214,5 @@ class _Planner:
 
 def _ignorable(value: Any) -> str:
     if str(value) not in KINDS or value == "invalid_inventory":
-        raise ValueError("is no kind of finding that can be ignored (see the audit page of the docs)")
+        raise ValueError("is no kind of finding that can be ignored (docs/reference.md lists them)")
     return str(value)

@@ -137,11 +137,12 @@ class _Reporter:
             return ["pods, resolver, other owners and API (etchosts_path is not /etc/hosts)"] if self.looking else []
         if any(info["available"] for info in self.answers.values()):
             return []
-        why = (
-            "no apiserver answered"
-            if self.answers
-            else "no control plane was asked; see the group etchosts_control_plane"
-        )
+        if self.answers:
+            why = "no apiserver answered"
+        elif self.plan.selection.control_planes:
+            why = "no control plane was asked"
+        else:
+            why = "no control plane is known; list them in the group etchosts_control_plane"
         return [f"Nodes against the inventory, and apiserver to kubelet ({why})"]
 
     def _graded(self) -> Iterator[tuple[Finding, str | None]]:

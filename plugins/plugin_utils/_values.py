@@ -193,6 +193,13 @@ def seconds(value: Any) -> int:
     return int(value)
 
 
+def number(value: Any) -> int:
+    try:
+        return int(value)
+    except (TypeError, ValueError):
+        raise ValueError("is not a whole number") from None
+
+
 def one_of(*choices: str) -> Callable[[Any], str]:
     def parse(value: Any) -> str:
         if value not in choices:

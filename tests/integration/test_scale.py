@@ -171,6 +171,16 @@ def test_services_keep_their_lines_when_the_api_is_not_read(converged):
     assert converged.block("w1") == [*THREE_LINES, line]
 
 
+@pytest.mark.parametrize(
+    ("batch", "workers", "failed"), [("20%", True, ["w1", "w2"]), ("20%", False, []), (None, True, [])]
+)
+def test_a_batch_size_that_is_no_number_does_not_cut_the_run_short(converged, batch, workers, failed):
+    result = converged.run("scale", rolling_restart_batch=batch, rolling_restart_workers=workers)
+
+    assert (result.rc, result.report["nodes"]["failed"]) == (2 if failed else 0, failed)
+    assert ('rolling_restart_batch is "20%"' in str(result.summary)) is bool(failed)
+
+
 def test_the_report_goes_to_awx_even_from_a_failed_run(converged):
     result = converged.run("scale", "--limit", "w1", env={"ANSIBLE_SHOW_CUSTOM_STATS": "1"})
 

@@ -57,8 +57,19 @@ def test_a_new_address_of_the_other_family_is_no_move():
     assert _changes.describe(change) == "added a (fd00::1); moved b (10.0.0.2 -> 10.0.0.9); removed a (10.0.0.1)"
 
 
-def node(name, address, status="ok", ready=True):
-    return {"name": name, "internal_ips": [address], "ready": ready, "target": name, "status": status}
+def node(name, address, status="ok", ready=True, error=""):
+    return {"name": name, "internal_ips": [address], "ready": ready, "target": name, "status": status, "error": error}
+
+
+def verified(folder, *others):
+    """Report a run on n0 and n1, in which n0's apiserver knows itself and the other Nodes."""
+    run, nodes = start(folder, 2)
+    known = [node("n0", "10.0.0.0"), *others]
+    api = {"available": True, "present": True, "address_types": ["Hostname"], "nodes": known}
+    for host in nodes:
+        run.put("write", host, UNCHANGED)
+        run.put("verify", host, {"real": True, **({"api": api} if host == "n0" else {})})
+    return report(run)
 
 
 @pytest.mark.parametrize(
@@ -75,20 +86,28 @@ def node(name, address, status="ok", ready=True):
     ],
 )
 def test_only_a_name_that_should_resolve_fails_the_run(tmp_path, second, kinds, ok):
-    run, nodes = start(tmp_path, 2)
-    api = {
-        "available": True,
-        "present": True,
-        "address_types": ["Hostname"],
-        "nodes": [node("n0", "10.0.0.0"), *second],
-    }
-    for host in nodes:
-        run.put("write", host, UNCHANGED)
-        run.put("verify", host, {"real": True, **({"api": api} if host == "n0" else {})})
-
-    made = report(run)
+    made = verified(tmp_path, *second)
 
     assert ({finding["kind"] for finding in made["findings"]}, made["ok"]) == (kinds, ok)
+
+
+@pytest.mark.parametrize("error", ["The time ran out before its turn.", "HTTP 403, cannot get resource nodes/proxy"])
+def test_a_kubelet_that_was_not_checked_is_reported_with_the_real_cause(tmp_path, error):
+    (finding,) = verified(tmp_path, node("n1", "10.0.0.1", "unchecked", error=error))["findings"]
+
+    assert finding["kind"] == "check_skipped"
+    assert finding["detail"].endswith(f"n1: {error}")
+
+
+@pytest.mark.parametrize("has_group", [True, False])
+def test_a_missing_group_is_blamed_only_where_it_is_missing(tmp_path, has_group):
+    run, nodes = start(tmp_path, 2)
+    run.save_plan(Plan(Selection(nodes, nodes, nodes[:1] if has_group else [])))
+    run.put("verify", "n1", {"real": True})
+
+    (skipped,) = report(run)["skipped_checks"]
+
+    assert ("etchosts_control_plane" in skipped) is not has_group
 
 
 def test_a_printed_command_keeps_words_whole_and_secrets_out():
