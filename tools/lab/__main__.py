@@ -20,6 +20,7 @@ def setup() -> None:
     machine.install_packages()
     images.pod_images()
     images.oldest_python()
+    images.newer_cloud_init()
 
 
 def up() -> None:

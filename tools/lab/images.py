@@ -41,6 +41,16 @@ def oldest_python() -> Path:
     return _from_conda("python", "python=3.8")
 
 
+def newer_cloud_init() -> Path:
+    """A package of a cloud-init that, unlike the image's, saves the configuration that it has merged."""
+    script = FILES / "fetch-cloud-init.sh"
+
+    def build(folder: Path) -> None:
+        run("bash", script, folder)
+
+    return _cached("cloud-init", [script.read_text()], build) / "cloud-init.deb"
+
+
 def pod_images() -> Path:
     """A folder of archives for `ctr images import`."""
     rootfs, binaries = node_image(), programs()

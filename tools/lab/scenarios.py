@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tools.lab import cluster, nodes
+from tools.lab import cluster, images, nodes
 from tools.lab.base import RUNTIME
 from tools.lab.nodes import Node
 from tools.lab.playbooks import write_inventory
@@ -42,3 +42,10 @@ def enable_cloud_init(node: Node, user_data: str) -> None:
     node.write("/var/lib/cloud/seed/nocloud/meta-data", f"instance-id: {node.name}\nlocal-hostname: {node.name}\n")
     node.write("/var/lib/cloud/seed/nocloud/user-data", user_data)
     node.run("rm -f /etc/cloud/cloud-init.disabled")
+
+
+def upgrade_cloud_init(node: Node) -> None:
+    nodes.podman("cp", images.newer_cloud_init(), f"{node.name}:/root/cloud-init.deb")
+    # What it lacks, such as a DHCP client, is for other datasources.
+    node.run("DEBIAN_FRONTEND=noninteractive dpkg --install --force-depends --force-confold /root/cloud-init.deb")
+    node.run("rm -f /etc/cloud/cloud.cfg.d/90_dpkg.cfg")

@@ -42,8 +42,12 @@ def stop(node, *rivals):
     node.run(f"touch /root/stop; {waits} rm /root/stop")
 
 
-def test_names_survive_a_reboot_only_with_the_template_edit(peer, cloud, kubespray, play, resolve):
+@pytest.mark.parametrize("upgraded", [False, True], ids=["cloud-init-22", "cloud-init-25"])
+def test_names_survive_a_reboot_only_with_the_template_edit(peer, cloud, kubespray, play, resolve, upgraded):
+    if upgraded:
+        scenarios.upgrade_cloud_init(cloud)
     boot_with(cloud, "true")
+    assert ("combined-cloud-config.json" in cloud.run("ls /run/cloud-init")) is upgraded
     members = [peer, cloud]
     hosts = kubespray(members)
 

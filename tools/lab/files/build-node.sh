@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 
 packages=(
   busybox-static cloud-init containerd containernetworking-plugins curl dbus haproxy iproute2 iptables
-  openssh-server procps python3 runc sudo systemd systemd-sysv
+  netcat-openbsd openssh-server procps python3 runc sudo systemd systemd-sysv
 )
 # These would reach for the machine's kernel or hardware, or only cost time.
 masked=(
