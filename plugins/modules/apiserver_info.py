@@ -13,21 +13,10 @@ description:
 version_added: 1.0.0
 author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
+  - kubehosts.cluster._node
+  - kubehosts.cluster._node.kubeconfig
   - ansible.builtin.action_common_attributes
-attributes:
-  check_mode:
-    support: full
-  diff_mode:
-    support: none
-  platform:
-    platforms: posix
 options:
-  kubeconfig:
-    description:
-      - A kubeconfig on the node, for its certificate authority and its client certificate or token. Its server address
-        is not used, and credential plugins are not run. Nothing from it is returned, logged or written to disk.
-      - By default the first that works of those of kubeadm, RKE2, k3s, k0s, kops, OpenShift, root and kubelet.
-    type: path
   kubelets:
     description:
       - List the Nodes, and have the apiserver call each kubelet by the path that C(kubectl logs) uses.

@@ -17,14 +17,11 @@ description:
 version_added: 1.0.0
 author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
+  - kubehosts.cluster._node
+  - kubehosts.cluster._node.expect
+  - kubehosts.cluster._node.kubelet_unit
+  - kubehosts.cluster._node.kubeconfig
   - ansible.builtin.action_common_attributes
-attributes:
-  check_mode:
-    support: full
-  diff_mode:
-    support: none
-  platform:
-    platforms: posix
 options:
   peers:
     description:
@@ -57,20 +54,6 @@ options:
     description: Seconds to wait before a restart, so that load balancers readmit the control plane restarted before.
     type: float
     default: 0
-  expect:
-    description:
-      - For check mode only. The digest of the names and addresses that C(/etc/hosts) would hold, had the dry run
-        written it. The module judges against this instead of the file.
-    type: str
-  kubelet_unit:
-    description: The systemd unit that runs kubelet. By default it is found from the process.
-    type: str
-  kubeconfig:
-    description:
-      - A kubeconfig on the node, for its certificate authority and its client certificate or token. Its server address
-        is not used, and credential plugins are not run. Nothing from it is returned, logged or written to disk.
-      - By default the first that works of those of kubeadm, RKE2, k3s, k0s, kops, OpenShift, root and kubelet.
-    type: path
 seealso:
   - module: kubehosts.cluster.pod_hosts
 """

@@ -14,14 +14,10 @@ description:
 version_added: 1.0.0
 author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
+  - kubehosts.cluster._node
+  - kubehosts.cluster._node.expect
+  - kubehosts.cluster._node.kubelet_unit
   - ansible.builtin.action_common_attributes
-attributes:
-  check_mode:
-    support: full
-  diff_mode:
-    support: none
-  platform:
-    platforms: posix
 options:
   force:
     description: Restart even if kubelet is newer than the file.
@@ -31,14 +27,6 @@ options:
     description: Seconds to wait for kubelet to be healthy again.
     type: float
     default: 120
-  kubelet_unit:
-    description: The systemd unit that runs kubelet. By default it is found from the process.
-    type: str
-  expect:
-    description:
-      - For check mode only. The digest of the names and addresses that C(/etc/hosts) would hold, had the dry run
-        written it. The module judges against this instead of the file.
-    type: str
 seealso:
   - module: kubehosts.cluster.control_plane_restart
 """

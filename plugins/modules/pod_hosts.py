@@ -17,25 +17,15 @@ description:
 version_added: 1.0.0
 author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
+  - kubehosts.cluster._node
+  - kubehosts.cluster._node.expect
   - ansible.builtin.action_common_attributes
-attributes:
-  check_mode:
-    support: full
-  diff_mode:
-    support: none
-  platform:
-    platforms: posix
 options:
   apiserver:
     description: Whether to handle the apiserver's pod with the rest, to leave it out, or to handle no other.
     type: str
     choices: [include, skip, only]
     default: include
-  expect:
-    description:
-      - For check mode only. The digest of the names and addresses that C(/etc/hosts) would hold, had the dry run
-        written it. The module judges against this instead of the file.
-    type: str
 notes:
   - Programs written in Go, such as etcd and the apiserver, take up to 5 seconds to notice the change.
 seealso:

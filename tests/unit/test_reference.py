@@ -7,6 +7,7 @@ from unittest import mock
 
 import pytest
 import yaml
+from ansible_collections.kubehosts.cluster.plugins.doc_fragments._node import ModuleDocFragment
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._findings import KINDS
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._settings import NodeOptions, hosts_path
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._values import Variables
@@ -27,6 +28,7 @@ DEFAULTS = {
 }
 PAGES = [REPO / "README.md", *REPO.glob("docs/*.md")]
 VARIABLE = r"\b(?:etchosts|rolling_restart)_[a-z0-9_]+"
+SHARED = "kubehosts.cluster._node."
 NOT_VARIABLES = {"etchosts_node", "etchosts_nodes", "etchosts_control_plane"}
 
 
@@ -72,7 +74,14 @@ def test_a_modules_page_has_its_real_options(name):
         keys = ("type", "elements", "default", "aliases", "required")
         return {key: [sorted(spec.get("choices", ())), *map(spec.get, keys)] for key, spec in options.items()}
 
-    assert facts(reference.module_page(name)["options"]) == facts(real)
+    page = reference.module_page(name)
+    for fragment in page["extends_documentation_fragment"]:
+        if fragment.startswith(SHARED):
+            page["options"] |= yaml.safe_load(getattr(ModuleDocFragment, fragment.removeprefix(SHARED).upper()))[
+                "options"
+            ]
+
+    assert facts(page["options"]) == facts(real)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
