@@ -35,7 +35,7 @@ def refresh(pods: Sequence[Pod], expect: str | None, check_mode: bool) -> list[d
         # Containers and pods may share one file, and then one writable mount repairs it for all.
         files = {view.inode: view for view in sorted((v for _, own in views for v in own), key=lambda v: v.writable)}
         verdicts = {inode: _settle(view, node, check_mode) for inode, view in files.items()}
-    found = [(pod, [verdict for view in own for verdict in [verdicts[view.inode]] if verdict]) for pod, own in views]
+    found = [(pod, [verdict for view in own if (verdict := verdicts[view.inode])]) for pod, own in views]
     return [_result(pod, own) for pod, own in found if own]
 
 

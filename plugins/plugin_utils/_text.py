@@ -6,11 +6,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..module_utils._errors import listing
+
 
 def some(items: Sequence[str], limit: int = 10) -> str:
     """Join the first few items, and count the rest."""
-    rest = len(items) - limit
-    return ", ".join(items[:limit]) + (f" and {rest} more" if rest > 0 else "")
+    return listing(items, limit=limit)
 
 
 def count(number: int, noun: str) -> str:

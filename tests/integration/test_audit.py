@@ -47,8 +47,8 @@ def test_each_fault_has_its_kind_and_its_command_clears_it(converged):
         "stray_marker": ["w2"],
         "file_mode": ["w2"],
     }
-    assert "found 192.0.2.99, want 192.0.2.22" in result.found("drift_wrong")[0]["detail"]
-    assert "line 7" in result.found("conflict")[0]["detail"]
+    assert "found 192.0.2.99, want 192.0.2.22" in result.findings("drift_wrong")[0]["detail"]
+    assert "line 7" in result.findings("conflict")[0]["detail"]
     for fix in dict.fromkeys(found["fix"] for found in result.report["findings"]):
         assert tool(*shlex.split(fix)).returncode == 0
     assert converged.run("audit").report["findings"] == []

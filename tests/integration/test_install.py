@@ -53,7 +53,7 @@ def test_an_installed_collection_does_the_main_job(cluster, source, tarball, ori
     result = cluster.run("kubehosts.cluster.scale", "--limit", "w1", **outside)
 
     assert cluster.block("w1") == THREE_LINES
-    assert result.found("left_out")[0]["fix"].endswith(" kubehosts.cluster.scale")
+    assert result.findings("left_out")[0]["fix"].endswith(" kubehosts.cluster.scale")
 
 
 def test_the_kubespray_example_publishes_names_before_the_join_and_verifies_after(cluster, tarball):

@@ -146,7 +146,7 @@ def test_kubespray_settings_on_the_group_that_it_creates_at_run_time(cluster):
 
     assert cluster.block("w1") == [line.replace("cluster.local", "prod.test") for line in THREE_LINES]
     assert cluster.file("w2").read_text() == LOCALHOST
-    assert result.kinds == {("suspect_setting", "warning"), ("entries_off", "warning")}
+    assert (result.kinds("warning"), result.kinds("error", "note")) == ({"suspect_setting", "entries_off"}, set())
 
 
 @pytest.mark.parametrize(

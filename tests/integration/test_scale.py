@@ -80,10 +80,10 @@ def test_a_limit_gives_the_full_table_then_fails_with_the_command_that_finishes(
     warned = converged.write("--limit", "w3")
     failed = converged.run("scale", "--limit", "w3")
 
-    assert (warned.rc, warned.found("left_out")[0]["severity"]) == (0, "warning")
+    assert (warned.rc, warned.findings("left_out")[0]["severity"]) == (0, "warning")
     assert converged.block("w3") == [*THREE_LINES, W3]
     assert converged.block("w1") == THREE_LINES
-    (finding,) = failed.found("left_out")
+    (finding,) = failed.findings("left_out")
     assert (failed.rc, finding["nodes"]) == (2, ["cp1", "w1", "w2"])
     assert tool(*shlex.split(finding["fix"])).returncode == 0
     assert converged.block("w1") == [*THREE_LINES, W3]
@@ -98,7 +98,7 @@ def test_a_down_node_whose_address_is_a_fact_keeps_its_line_in_place(converged):
     assert result.report["nodes"]["unreachable"] == ["w1"]
     assert "unreachable (w1)" in result.output
     assert converged.block("cp1") == [*THREE_LINES, W3]
-    assert result.found("entry_missing")[0]["nodes"] == ["w3"]
+    assert result.findings("entry_missing")[0]["nodes"] == ["w3"]
 
 
 def test_the_summary_and_report_come_even_when_every_node_is_down(cluster):
@@ -137,7 +137,7 @@ def test_a_cut_down_inventory_is_refused_until_confirmed(cluster):
 
     refused = cluster.write()
     assert (refused.rc, len(cluster.block("n1"))) == (2, 9)
-    detail = refused.found("loss_guard")[0]["detail"]
+    detail = refused.findings("loss_guard")[0]["detail"]
     assert all(word in detail for word in ["n4", "n5", "n6", "n7", "n8", "n9", "-e etchosts_max_loss=100%"])
 
     assert cluster.write("-e", "etchosts_max_loss=100%").rc == 0
@@ -156,7 +156,7 @@ def test_verify_alone_looks_at_the_files(converged):
 
     result = converged.run("scale", "--tags", "verify")
 
-    assert (result.rc, result.found("drift_missing")[0]["nodes"]) == (2, ["w2"])
+    assert (result.rc, result.findings("drift_missing")[0]["nodes"]) == (2, ["w2"])
     assert converged.file("w2").read_text() == LOCALHOST
 
 
@@ -167,7 +167,7 @@ def test_services_keep_their_lines_when_the_api_is_not_read(converged):
     result = converged.write("--limit", "w1", etchosts_services=[{"namespace": "infra", "name": "reg"}])
 
     assert result.rc == 0
-    assert ("services_kept", "warning") in result.kinds
+    assert "services_kept" in result.kinds("warning")
     assert converged.block("w1") == [*THREE_LINES, line]
 
 
@@ -232,7 +232,7 @@ def test_an_empty_inventory_fails_and_still_gives_a_report(cluster, playbook):
 
     result = cluster.run(playbook)
 
-    assert (result.rc, result.kinds) == (2, {("nothing_ran", "error")})
+    assert (result.rc, result.kinds("error"), result.kinds("warning", "note")) == (2, {"nothing_ran"}, set())
 
 
 def test_removing_n1_keeps_n10_and_a_localhost_line_led_by_an_alias(cluster):

@@ -5,8 +5,9 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+
+from tools.outcome import Outcome
 
 REPO = Path(__file__).resolve().parents[2]
 NODE_PYTHON = os.environ.get("KUBEHOSTS_NODE_PYTHON", sys.executable)
@@ -48,28 +49,6 @@ def tool(name, *arguments, cwd=REPO, env=None):
     )
     print(done.stdout)  # pytest shows it if the test fails
     return done
-
-
-@dataclass
-class Outcome:
-    rc: int
-    output: str
-    report: dict
-
-    def __repr__(self):
-        return f"Outcome(rc={self.rc})"
-
-    @property
-    def summary(self):
-        listing = self.output.rpartition('"summary": ')[2]
-        return json.JSONDecoder().raw_decode(listing)[0]
-
-    def found(self, kind):
-        return [finding for finding in self.report["findings"] if finding["kind"] == kind]
-
-    @property
-    def kinds(self):
-        return {(finding["kind"], finding["severity"]) for finding in self.report["findings"]}
 
 
 class ScratchCluster:
@@ -123,7 +102,7 @@ class ScratchCluster:
         extra = ["-e", json.dumps(variables)] if variables else []
         done = tool("ansible-playbook", "-i", self.inventory, playbook, *extra, *arguments, cwd=cwd, env=env)
         assert "deprecat" not in done.stdout.lower() or "mitogen" in str(env)
-        return Outcome(done.returncode, done.stdout, json.loads(report.read_text()) if report.exists() else {})
+        return Outcome.of(done, report)
 
     def write(self, *arguments, **variables):
         return self.run("scale", "--tags", "etchosts", *arguments, **variables)

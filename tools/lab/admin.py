@@ -9,7 +9,7 @@ from typing import Any
 
 from tools.lab import cluster, observe, playbooks
 from tools.lab.nodes import Node
-from tools.lab.playbooks import Run
+from tools.outcome import Outcome
 
 PROGRAMS = ("kubelet", "kube-apiserver", "etcd")
 
@@ -54,7 +54,7 @@ class Admin:
         variables = {"etchosts_extra_entries": extra, "etchosts_max_loss": "100%", **self.variables}
         return playbooks.write_inventory(self._path, groups, variables, self.host_variables)
 
-    def scale(self, *arguments: str, **variables: object) -> Run:
+    def scale(self, *arguments: str, **variables: object) -> Outcome:
         return self._play("scale.yml", arguments, variables)
 
     def converge(self) -> None:
@@ -62,7 +62,7 @@ class Admin:
         if result.rc:
             raise AssertionError(f"scale.yml exited with {result.rc}")
 
-    def audit(self, **variables: object) -> Run:
+    def audit(self, **variables: object) -> Outcome:
         """Run the audit, which must leave every file and process as it was."""
         before = self.state()
         result = self._play("playbooks/audit.yml", (), variables)
@@ -81,7 +81,7 @@ class Admin:
     def state(self) -> tuple[object, ...]:
         return self.pids(), observe.hosts_files(self.nodes)
 
-    def _play(self, playbook: str, arguments: tuple[str, ...], variables: dict[str, object]) -> Run:
+    def _play(self, playbook: str, arguments: tuple[str, ...], variables: dict[str, object]) -> Outcome:
         result = playbooks.run_playbook(playbook, self.inventory(), *arguments, variables=variables)
         print(result.output)  # pytest shows it if the test fails
         return result

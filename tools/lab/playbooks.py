@@ -7,35 +7,11 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tools.lab.base import REPO
 from tools.lab.nodes import SSH_VARIABLES, Node
-
-
-@dataclass(frozen=True)
-class Run:
-    rc: int
-    # Standard output and standard error, as a terminal shows them.
-    output: str
-    # Empty if the playbook wrote no report.
-    report: dict[str, Any]
-
-    def findings(self, kind: str) -> list[dict[str, Any]]:
-        return [finding for finding in self.report["findings"] if finding["kind"] == kind]
-
-    def kinds(self, *severities: str) -> set[str]:
-        return {finding["kind"] for finding in self.report["findings"] if finding["severity"] in severities}
-
-    @property
-    def summary(self) -> list[str]:
-        """The lines that the run ended with."""
-        return list(json.JSONDecoder().raw_decode(self.output.rpartition('"summary": ')[2])[0])
-
-    def __repr__(self) -> str:
-        return f"Run(rc={self.rc})"
+from tools.outcome import Outcome
 
 
 def write_inventory(
@@ -81,7 +57,7 @@ def run_playbook(
     variables: Mapping[str, object] | None = None,
     user: str = "root",
     env: Mapping[str, str] | None = None,
-) -> Run:
+) -> Outcome:
     """Run a playbook, given from the repository's root, with `variables` as extra variables."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
@@ -96,4 +72,4 @@ def run_playbook(
             text=True,
             timeout=900,
         )
-        return Run(done.returncode, done.stdout, json.loads(report.read_text()) if report.exists() else {})
+        return Outcome.of(done, report)
