@@ -52,7 +52,7 @@ def namespace_of(pid: int | str, kind: str) -> str | None:
         return os.readlink(f"/proc/{pid}/ns/{kind}")
     except PermissionError:
         if read_proc(pid, "cmdline"):
-            raise Error(f"Not allowed to look at process {pid}. Run this as root (become: true).") from None
+            raise Error("Not allowed to look at every process. Run this as root (-b, or become: true).") from None
     except OSError:
         pass
     return None
