@@ -56,10 +56,14 @@ class Client:
             raise Error("its certificates or key are not valid PEM") from None
 
     def get(self, address: str, port: int, path: str, timeout: float) -> Answer:
+        return self.send("GET", address, port, path, timeout)
+
+    def send(self, method: str, address: str, port: int, path: str, timeout: float, body: object = None) -> Answer:
+        headers = self._headers if body is None else {**self._headers, "Content-Type": "application/json"}
         connection = http.client.HTTPConnection(address, port)
         try:
             connection.sock = self._connect(address, port, max(timeout, 0.01))
-            connection.request("GET", path, headers=self._headers)
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
             return Answer(response.status, response.read())
         except socket.timeout:

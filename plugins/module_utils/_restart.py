@@ -18,6 +18,7 @@ from ._errors import Error
 from ._node_file import NodeFile
 from ._pods import read_proc
 from ._processes import go_duration, systemctl, unit_of, wait_until_clear
+from ._turn import NoTurnError, Turn
 
 LOCK = "/run/kubehosts-restart.lock"
 # How long an apiserver, ours or a peer, gets to turn ready before it counts as unwell.
@@ -64,6 +65,8 @@ class Restart:
                 downtime = self._restart()
         except _NoRestartError as verdict:
             outcome, reason = verdict.outcome, verdict.reason
+        except NoTurnError as error:
+            outcome, reason = "skipped", f"{error}."
         return {"changed": self.changed, "outcome": outcome, "reason": reason, "downtime": round(downtime, 1)}
 
     def _restart(self) -> float:
@@ -82,22 +85,25 @@ class Restart:
             kubelet_unit = _kubelet.unit(kubelet, request.kubelet_unit) if kubelet and not old.is_k3s else None
         except Error as error:
             raise _NoRestartError("skipped", str(error)) from None
-        if not self._check_mode:
-            time.sleep(request.settle)
-        _require_ready(peers, client, old.port)
-        self.changed = True
         if self._check_mode:
+            _require_ready(peers, client, old.port)
+            self.changed = True
             return 0
 
         # From here on, stopping halfway is worse than finishing with nobody listening.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        if kubelet and kubelet_unit:
-            # This also makes kubelet forget earlier restarts, for which it would back off by up to five minutes.
-            _kubelet.restart(kubelet, kubelet_unit, request.timeout)
+        turn = Turn(client, [old.address, *(peer.address for peer in peers)], old.port)
+        with turn.held(int(request.settle + 2 * request.timeout + _DRAIN)) if peers else contextlib.nullcontext():
+            time.sleep(request.settle)
             _require_ready(peers, client, old.port)
-        closed_at = _stop(old, own_unit)
-        self._await_successor(old, client, own_unit or kubelet_unit)
-        return time.monotonic() - closed_at
+            self.changed = True
+            if kubelet and kubelet_unit:
+                # This also makes kubelet forget earlier restarts, for which it would back off by up to five minutes.
+                _kubelet.restart(kubelet, kubelet_unit, request.timeout)
+                _require_ready(peers, client, old.port)
+            closed_at = _stop(old, own_unit)
+            self._await_successor(old, client, own_unit or kubelet_unit)
+            return time.monotonic() - closed_at
 
     def _stale_apiserver(self) -> tuple[Apiserver, _api.Client]:
         if not _apiserver.running() and not _apiserver.is_set_up():

@@ -12,6 +12,8 @@ description:
   - Checks that every peer is ready, restarts kubelet, checks the peers again, and ends the apiserver. Once its port has
     closed, after any shutdown delay, it gets two seconds before it is killed, since open watches would keep it for a
     minute. The module then waits for a new process that is ready and sees the names.
+  - With peers, it holds the Lease C(kube-system/kubehosts-restart) meanwhile, and skips the restart if another run has
+    it. With credentials that may not create a Lease, only the checks of the peers keep two runs apart.
   - Where a restart would be an outage, it reports why and restarts nothing. etcd is never restarted.
   - The apiserver may be a static pod or a systemd unit. Run the module as root, on one control plane at a time.
 version_added: 1.0.0

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -126,12 +125,10 @@ def restart(node: Node) -> Outcome:
             return _stopped(node.step, node.common["playbook"]), {}
         peers, hold = _peers(node)
         pause = node.variables.get("rolling_restart_pause", values.seconds)
-        since_last = time.time() - (node.run.get("run", "last restart") or 0)
-        settle = max(0, round((DEFAULT_PAUSE if pause is None else pause) - since_last))
+        # Before the first restart too: another run, or a killed one, may just have ended its own.
+        settle = DEFAULT_PAUSE if pause is None else pause
         arguments = {"peers": peers, "hold": hold, "settle": settle, "kubeconfig": node.kubeconfig()}
         result = _restart(node, "kubehosts.cluster.control_plane_restart", arguments)
-        if result["outcome"] == "restarted" and not node.step.check_mode:
-            node.run.put("run", "last restart", time.time())
     return passed_on(result), {key: result.get(key) for key in ("outcome", "reason", "downtime")}
 
 

@@ -1,10 +1,16 @@
 """A roll must not make a bad situation worse."""
 
+import contextlib
+import json
 import os
 import signal
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from ansible_collections.kubehosts.cluster.plugins.module_utils import _api, _kubeconfig
+from ansible_collections.kubehosts.cluster.plugins.module_utils._turn import NoTurnError, Turn
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
@@ -18,12 +24,89 @@ def name(admin):
     return admin.add_name()[0]
 
 
+@pytest.fixture(autouse=True)
+def no_lease_left():
+    yield
+    assert (
+        cluster.kubectl("delete", "lease", "--namespace=kube-system", "kubehosts-restart", "--ignore-not-found") == ""
+    )
+
+
 def apiserver_sees(node, name):
     return name in node.run("cat /proc/$(pidof kube-apiserver)/root/etc/hosts")
 
 
 def reasons(result):
     return {node: found["detail"] for found in result.findings("restart_skipped") for node in found["nodes"]}
+
+
+def leave_lease(holder, seconds):
+    """Leave what a node that lost power in its turn would."""
+    lease = {
+        "apiVersion": "coordination.k8s.io/v1",
+        "kind": "Lease",
+        "metadata": {"name": "kubehosts-restart", "namespace": "kube-system"},
+        "spec": {"holderIdentity": holder, "leaseDurationSeconds": seconds},
+    }
+    cluster.kubectl("apply", "--filename=-", stdin=json.dumps(lease))
+
+
+def test_two_runs_at_once_never_have_two_apiservers_down(admin, assert_rolled):
+    inventory = admin.inventory()
+
+    def restart(node):
+        options = ("--tags", "restart", "--limit", node.name)
+        return playbooks.run_playbook("scale.yml", inventory, *options, variables={"rolling_restart_force": True})
+
+    with observe.polling(CONTROL_PLANES) as polls, ThreadPoolExecutor() as pool:
+        results = list(pool.map(restart, (CP1, CP2)))
+
+    restarted = {item["node"] for result in results for item in result.report["restarted"]}
+    assert restarted
+    assert {name for name in ("cp1", "cp2", "cp3") if polls[name].failures} == restarted
+    assert_rolled({name: polls[name] for name in ("lb", *restarted)})
+    assert [result.rc for result in results] == [0, 0]
+
+
+def test_a_run_that_outlives_its_turn_does_not_end_the_next_ones():
+    client = _api.Client(_kubeconfig.load(str(cluster.ADMIN_CONF)))
+    slow, second, third = (Turn(client, [node.address], cluster.APISERVER_PORT) for node in CONTROL_PLANES)
+
+    with contextlib.ExitStack() as later:
+        with slow.held(1):
+            time.sleep(1.1)
+            later.enter_context(second.held(3600))
+
+        with pytest.raises(NoTurnError, match="Another run is restarting"):
+            later.enter_context(third.held(3600))
+
+
+def test_a_dead_runs_lease_holds_restarts_until_it_expires(admin, name):
+    before = admin.pids()
+
+    leave_lease("cp3", 3600)
+    held = admin.scale()
+    assert admin.restarted_since(before) == set()
+    leave_lease("cp3", 1)
+    expired = admin.scale("--tags", "restart", "--limit", "cp1", rolling_restart_force=True)
+
+    assert held.rc == 0
+    for node in CONTROL_PLANES:
+        assert "Another run is restarting cp3" in reasons(held)[node.name]
+        assert apiserver_sees(node, name)
+    assert [item["node"] for item in expired.report["restarted"]] == ["cp1"]
+
+
+def test_credentials_that_may_not_create_the_lease_still_restart(module):
+    peers = [{"name": node.name, "address": node.address} for node in (CP2, CP3)]
+    kubeconfig = "/etc/kubernetes/kubelet.conf"
+
+    result = module(CP1, "control_plane_restart", peers=peers, force=True, kubeconfig=kubeconfig)
+
+    assert result["outcome"] == "restarted"
+    assert CP1.run(f"kubectl --kubeconfig {kubeconfig} auth can-i -n kube-system create leases || true").startswith(
+        "no"
+    )
 
 
 def test_no_apiserver_is_restarted_while_a_peer_is_down(admin, name):

@@ -24,8 +24,8 @@ argument_specs:
         type: int
         default: 120
       rolling_restart_pause:
-        description: Seconds from one apiserver being ready to the next restart. Set it above the time that your load
-          balancer takes to readmit a server.
+        description: Seconds to wait before each apiserver's restart. Set it above the time that your load balancer
+          takes to readmit the one restarted before.
         type: int
         default: 5
       rolling_restart_kubelet_unit:
