@@ -3,6 +3,7 @@
 set -eu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+antsibull-changelog lint
 antsibull-changelog lint-changelog-yaml changelogs/changelog.yaml
 ansible-galaxy collection build --output-path "$work" </dev/null
 export ANSIBLE_COLLECTIONS_PATH="$work"

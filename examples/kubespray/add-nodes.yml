@@ -1,6 +1,6 @@
 ---
 # Copy this file to the root of your Kubespray clone, and run it in place of Kubespray's scale.yml, without --limit:
-#   ansible-playbook -i inventory/mycluster add-nodes.yml -b
+#   ansible-playbook -i inventory/mycluster/inventory.ini add-nodes.yml -b
 - name: Publish the names before the join
   hosts: "{{ groups | kubehosts.cluster.nodes }}"
   gather_facts: false
