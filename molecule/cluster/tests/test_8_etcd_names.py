@@ -77,5 +77,6 @@ def test_one_run_reunites_a_moved_member_and_a_workers_pod_follows(admin, peers_
     assert result.rc == 0
     wait_for("the moved member to write", lambda: writes(CP3))
     measured(f"the member wrote again at most {time.monotonic() - started:.0f} s after the run began")
+    cluster.wait_until_serving(*CONTROL_PLANES)
     assert admin.pids("etcd") == before
     assert calico.resolve(NAMES[CP3]) == MOVED
