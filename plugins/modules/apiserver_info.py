@@ -130,7 +130,7 @@ services:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cluster_info import gather
+from ..module_utils._control.cluster_info import gather
 
 
 def main() -> None:

@@ -92,8 +92,8 @@ downtime:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import Error
-from ..module_utils._restart import Peer, Request, Restart
+from ..module_utils._base.errors import Error
+from ..module_utils._control.restart import Peer, Request, Restart
 
 
 def main() -> None:

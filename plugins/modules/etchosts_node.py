@@ -132,8 +132,8 @@ import re
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import Error
-from ..module_utils._node import Node
+from ..module_utils._base.errors import Error
+from ..module_utils._visit.hosts_file import Node
 
 ARGUMENTS = {
     "path": {"type": "path", "default": "/etc/hosts"},

@@ -207,8 +207,8 @@ backup_file:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import Error
-from ..module_utils._task import run
+from ..module_utils._base.errors import Error
+from ..module_utils._blocktask.task import run
 
 
 def main() -> None:

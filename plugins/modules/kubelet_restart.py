@@ -48,8 +48,8 @@ outcome:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import Error
-from ..module_utils._kubelet import restart_worker
+from ..module_utils._base.errors import Error
+from ..module_utils._control.kubelet import restart_worker
 
 
 def main() -> None:

@@ -80,8 +80,8 @@ pods:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import Error
-from ..module_utils._pods import host_network_pods
+from ..module_utils._base.errors import Error
+from ..module_utils._pods.discovery import host_network_pods
 
 
 def main() -> None:
@@ -99,7 +99,7 @@ def main() -> None:
         pods = [pod for pod in host_network_pods() if which == "include" or pod.apiserver == (which == "only")]
         results = []
         if pods:
-            from ..module_utils._refresh import refresh
+            from ..module_utils._pods.refresh import refresh
 
             results = refresh(pods, expect, module.check_mode)
     except (Error, OSError) as error:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..module_utils._packing import unpack
+from ..module_utils._base.packing import unpack
 from ._findings import Finding
 from ._text import some
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
-from ..module_utils._syntax import normal_address
+from ..module_utils._hosts.syntax import normal_address
 from . import _table as table
 from ._findings import SCALE, Finding
 from ._plan import Plan

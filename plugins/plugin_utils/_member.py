@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..module_utils._syntax import is_loopback
+from ..module_utils._hosts.syntax import is_loopback
 from . import _values as values
 from ._values import InvalidError, UnknownError, Variables
 

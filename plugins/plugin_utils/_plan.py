@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from ..module_utils._syntax import is_loopback
+from ..module_utils._hosts.syntax import is_loopback
 from . import _groups as group_rules
 from . import _member as member_rules
 from . import _table as table

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..module_utils._packing import unpack
+from ..module_utils._base.packing import unpack
 from . import _changes as changes
 from ._cluster_checks import check_cluster, check_kubelets
 from ._commands import Commands

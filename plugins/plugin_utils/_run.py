@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..module_utils._packing import pack
+from ..module_utils._base.packing import pack
 from . import _table as table
 from ._plan import Plan
 

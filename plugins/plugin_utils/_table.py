@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..module_utils._syntax import render_line, same_family
+from ..module_utils._hosts.syntax import render_line, same_family
 from ._member import Member
 from ._settings import Problems
 from ._text import some

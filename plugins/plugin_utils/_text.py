@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..module_utils._errors import listing
+from ..module_utils._base.errors import listing
 
 
 def some(items: Sequence[str], limit: int = 10) -> str:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._syntax import normal_address, normal_name
+from ..module_utils._hosts.syntax import normal_address, normal_name
 
 T = TypeVar("T")
 Entry = tuple[str, list[str]]

@@ -11,11 +11,11 @@ import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils import _cluster_info as cluster_info
-from ansible_collections.kubehosts.cluster.plugins.module_utils._api import Client
-from ansible_collections.kubehosts.cluster.plugins.module_utils._apiserver import Apiserver
-from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeconfig import Credentials
-from ansible_collections.kubehosts.cluster.plugins.module_utils._processes import Process
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control import cluster_info
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Client
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.kubeconfig import Credentials
+from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -105,7 +105,10 @@ def check_kubelets(folder, port, timeout):
 def test_the_nodes_python_signs_in_with_no_proxy_and_no_file(serve, tmp_path):
     script = f"""
 import resource
-from ansible_collections.kubehosts.cluster.plugins.module_utils import _api, _kubeconfig, _cluster_info, _restart
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import client as _api
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig as _kubeconfig
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control import cluster_info
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control import restart
 resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 print(_api.Client(_kubeconfig.load("config")).get("127.0.0.1", {serve()}, "/readyz", 30).status)
 """

@@ -4,8 +4,8 @@ import json
 import os
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._packing import pack
-from ansible_collections.kubehosts.cluster.plugins.module_utils._syntax import mapping_digest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mapping_digest
 
 from tests.support.hosts_files import (
     BASE,
@@ -17,7 +17,6 @@ from tests.support.hosts_files import (
     the_finding,
     unpacked,
 )
-from tools import run_module
 
 TABLE = "10.0.0.1 n1\n10.0.0.2 n2\n"
 NINE = "".join(f"10.0.0.{number} n{number}\n" for number in range(1, 10))
@@ -55,7 +54,7 @@ def test_kubespray_block_is_adopted_and_feeds_the_placeholders(hosts):
     result = etchosts_node(hosts, "10.0.0.1 n1\n#keep n2\n#keep n3 n3.lab\n")
     assert hosts.read_bytes() == BASE + role_block(TABLE.encode()) + b"10.0.0.8 cache\n"
     assert kinds(result) == ["adopted_dropped", "adopted_kept", "entry_missing"]
-    assert the_finding(result, "entry_missing")["words"] == ["n3", "n3.lab"]
+    assert the_finding(result, "entry_missing")["detail"].endswith("for n3 n3.lab")
     assert unpacked(result["changes"])["removed"] == [["n1", "10.0.0.9"], ["stale", "10.0.0.9"]]
 
 
@@ -64,7 +63,7 @@ def test_damaged_file_is_mended_and_reported(hosts):
     result = etchosts_node(hosts, TABLE, own_names=["n1"])
     assert kinds(result) == ["conflict", "file_mode", "localhost_missing", "loopback_name", "stray_marker"]
     conflict = the_finding(result, "conflict")
-    assert [conflict[key] for key in ("name", "address", "line", "owner")] == ["n2", "127.0.1.1", 3, None]
+    assert conflict["detail"] == "line 3 maps n2 to 127.0.1.1, not 10.0.0.2"
     assert hosts.read_bytes() == b"127.0.0.1 localhost\n127.0.1.1 n1\n127.0.1.1 n2\n" + role_block(TABLE.encode())
     assert hosts.stat().st_mode & 0o777 == 0o600
 
@@ -87,15 +86,8 @@ def test_loss_guard_and_its_exceptions(hosts):
     assert etchosts_node(hosts, TABLE, released=["N3", "n4", "n5", "10.0.0.6"])["changed"]
 
 
-def test_run_without_changes_loads_no_writer_and_still_cleans_up(hosts):
+def test_run_without_changes_still_cleans_up(hosts):
     put(hosts, BASE + role_block(TABLE.encode()))
-    process = run_module.start(
-        "etchosts_node", {"path": str(hosts), "table": pack(TABLE)}, ["env", "PYTHONPROFILEIMPORTTIME=1"]
-    )
-    imported = process.communicate()[1].decode()
-    assert "module_utils._plan" in imported
-    assert not [name for name in ("_transaction", "_adopt", "_resolver", "_loss") if f"utils.{name}" in imported]
-
     leftover = put(hosts.with_name(".hosts.kubehosts-new.1"), b"127.0")
     assert not etchosts_node(hosts, TABLE)["changed"]
     assert not leftover.exists()

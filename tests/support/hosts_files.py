@@ -2,7 +2,7 @@
 
 import json
 
-from ansible_collections.kubehosts.cluster.plugins.module_utils._packing import pack, unpack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack, unpack
 
 from tools import run_module
 

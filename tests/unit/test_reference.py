@@ -54,7 +54,7 @@ def test_the_roles_defaults_are_the_described_ones_and_the_codes():
 
 
 def test_the_code_raises_just_the_kinds_that_are_described():
-    code = source("plugins/module_utils/*.py", "plugins/plugin_utils/*.py").replace(
+    code = source("plugins/module_utils/**/*.py", "plugins/plugin_utils/*.py").replace(
         source("plugins/plugin_utils/_findings.py"), ""
     )
 

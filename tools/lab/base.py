@@ -11,7 +11,8 @@ from typing import TypeVar
 
 REPO = Path(__file__).resolve().parents[2]
 FILES = Path(__file__).resolve().parent / "files"
-CACHE = REPO / ".cache/lab"
+# Resolved, so that work trees whose .cache is a link share one lab.
+CACHE = (REPO / ".cache").resolve() / "lab"
 # Lives from `up` to `down`.
 STATE = CACHE / "sandbox"
 # On the sandbox's own /run, so it exists only inside.

@@ -83,7 +83,7 @@ def _from_conda(name: str, *specs: str) -> Path:
 def _cached(name: str, inputs: Sequence[str], build: Callable[[Path], None]) -> Path:
     folder = CACHE / f"{name}-{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:12]}"
     if not (folder / ".complete").exists():
-        print(f"lab: building {folder.relative_to(REPO)}", file=sys.stderr)
+        print(f"lab: building {folder.name}", file=sys.stderr)
         for outdated in CACHE.glob(f"{name}-*"):
             shutil.rmtree(outdated)
         folder.mkdir(parents=True)

@@ -17,7 +17,7 @@ from tools.lab.base import FILES, REPO, STATE, LabError, wait_for
 
 NAMESPACES = ("--net", "--mount", "--pid", "--ipc", "--uts", "--cgroup")
 CGROUP_ROOT = Path("/sys/fs/cgroup")
-CGROUP_NAME = f"kubehosts-lab-{hashlib.sha256(bytes(REPO)).hexdigest()[:8]}"
+CGROUP_NAME = f"kubehosts-lab-{hashlib.sha256(bytes(STATE)).hexdigest()[:8]}"
 PID_FILE = STATE / "pid"
 CGROUPS_FILE = STATE / "cgroups"
 

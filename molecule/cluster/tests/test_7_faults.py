@@ -9,8 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils import _api, _kubeconfig
-from ansible_collections.kubehosts.cluster.plugins.module_utils._turn import NoTurnError, Turn
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import client as _api
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig as _kubeconfig
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart_lease import NoTurnError, Turn
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for

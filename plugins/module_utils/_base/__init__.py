@@ -1,0 +1,1 @@
+"""What every other package needs: errors, findings, records and their packing."""

@@ -1,0 +1,19 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a node or the controller has to tell the operator."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    """Equal findings on many nodes are reported as one, so `detail` avoids what differs from node to node."""
+
+    # A key of the catalogue, which gives its severity.
+    kind: str
+    detail: str
+    # Replaces the kind's own.
+    fix: str | None = None
+    # The controller fills this in. It stays empty for the cluster as a whole.
+    host: str = ""

@@ -1,0 +1,41 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Turn NamedTuples into what JSON holds, and back. Data from Ansible or a file stops being `Any` here."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Callable, Mapping, TypeVar
+
+from .packing import pack, unpack
+
+R = TypeVar("R")
+
+
+def to_wire(value: Any) -> Any:
+    """Return the value with each record in it as a dictionary, and each other tuple as a list."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: to_wire(item) for key, item in value.items()}
+    return [to_wire(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def from_wire(kind: type[R], data: Mapping[str, Any], **nested: Callable[[Any], object]) -> R:
+    """Build a record from the keys that it knows. `nested` has a reader for each field that holds other records."""
+    fields: tuple[str, ...] = kind._fields  # type: ignore[attr-defined]
+    known = {name: data[name] for name in fields if name in data}
+    known.update({name: read(known[name]) for name, read in nested.items() if known.get(name) is not None})
+    return kind(**known)
+
+
+def list_of(kind: type[R]) -> Callable[[Any], list[R]]:
+    return lambda items: [from_wire(kind, item) for item in items]
+
+
+def packed(value: object) -> str:
+    return pack(json.dumps(to_wire(value)))
+
+
+def unpacked(text: str) -> Any:
+    return json.loads(unpack(text))

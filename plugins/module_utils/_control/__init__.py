@@ -1,0 +1,1 @@
+"""This node's kubelet and apiserver: asking them, and restarting them."""

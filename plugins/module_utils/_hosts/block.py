@@ -1,0 +1,139 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Find a marked block in a file's bytes, and cut or replace ranges of them."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterable, Iterator, NamedTuple, Sequence
+
+from .._base.errors import Error
+from .syntax import BOM, MAX_LINE
+
+_BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+class Marker(NamedTuple):
+    begin: bytes
+    end: bytes
+
+
+class Edit(NamedTuple):
+    """A range of whole lines, and what takes its place."""
+
+    start: int
+    end: int
+    text: bytes = b""
+
+
+class Block(NamedTuple):
+    start: int
+    end: int
+    body: bytes
+
+
+def unsafe_comment(text: str) -> str | None:
+    """Say why the text can't go into a comment, if it can't."""
+    found = re.search(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]|\{[{%#]", text)
+    odd = found.group() if found else next((char for char in "\u2028\u2029" if char in text), None)
+    if odd is None:
+        return None
+    return f"contains {odd!a}" + (", which starts a template expression" if odd[0] == "{" else "")
+
+
+def make_marker(template: str, begin: str = "BEGIN", end: str = "END", encoding: str = "utf-8") -> Marker:
+    lines = [template.replace("{mark}", mark).lstrip("\ufeff").strip() for mark in (begin, end)]
+    marker = Marker(lines[0].encode(encoding), lines[1].encode(encoding))
+    problem = unsafe_comment(lines[0]) or unsafe_comment(lines[1])
+    if not all(line.startswith(b"#") for line in marker):
+        problem = "does not start with #, so resolvers would not skip it"
+    elif marker.begin == marker.end:
+        problem = "gives the same line for both ends of the block"
+    elif max(map(len, marker)) > MAX_LINE:
+        problem = f"is longer than {MAX_LINE} bytes"
+    if problem:
+        raise Error(f"The marker {template[:80]!a} {problem}. Use a one-line comment that contains {{mark}}.")
+    return marker
+
+
+def _marker_lines(data: bytes, text: bytes) -> Iterator[Edit]:
+    at = data.find(text)
+    while at >= 0:
+        start = data.rfind(b"\n", 0, at) + 1
+        end = data.find(b"\n", at) + 1 or len(data)
+        if data[start:end].replace(BOM, b"").strip() == text:
+            # The BOM that opens a file is the file's, and outlives the block.
+            yield Edit(len(BOM) if start == 0 and data.startswith(BOM) else start, end, text)
+        at = data.find(text, end)
+
+
+def find_blocks(data: bytes, marker: Marker) -> tuple[list[Block], list[Edit]]:
+    """Return the blocks and the unpaired markers. A block is a BEGIN and the next END, with no BEGIN between."""
+    blocks, strays = [], []
+    opened = None
+    for line in sorted([*_marker_lines(data, marker.begin), *_marker_lines(data, marker.end)]):
+        if line.text == marker.begin:
+            if opened:
+                strays.append(opened)
+            opened = line
+        elif opened:
+            blocks.append(Block(opened.start, line.end, data[opened.end : line.start]))
+            opened = None
+        else:
+            strays.append(line)
+    if opened:
+        strays.append(opened)
+    return blocks, [Edit(stray.start, stray.end) for stray in strays]
+
+
+def _apply(data: bytes, edits: Iterable[Edit], start: int, end: int) -> bytes:
+    parts = []
+    for edit in edits:
+        parts += [data[start : edit.start], edit.text]
+        start = max(start, edit.end)
+    return b"".join([*parts, data[start:end]])
+
+
+def blank_out(data: bytes, ranges: Iterable[Block | Edit]) -> bytes:
+    """Hide ranges from a search, while every offset and line number stays."""
+    edits = (Edit(start, end, data[start:end].translate(_BLANK)) for start, end, _text in sorted(ranges))
+    return _apply(data, edits, 0, len(data))
+
+
+def split_at(data: bytes, edits: Iterable[Edit], position: int) -> tuple[bytes, bytes]:
+    """Apply the edits, which may overlap, and return what lies before and after the position."""
+    ordered = sorted(edits)
+    before = [edit for edit in ordered if edit.start < position]
+    resume = max([position, *(edit.end for edit in before)])
+    return _apply(data, before, 0, position), _apply(data, ordered[len(before) :], resume, len(data))
+
+
+def line_numbers(data: bytes, offsets: Iterable[int]) -> list[int]:
+    numbers, number, previous = [], 1, 0
+    for offset in sorted(offsets):
+        number += data.count(b"\n", previous, offset)
+        numbers.append(number)
+        previous = offset
+    return numbers
+
+
+def line_ending(data: bytes, start: int) -> bytes:
+    """Return the ending of the line at `start`."""
+    end = data.find(b"\n", start)
+    return b"\r\n" if end > 0 and data[end - 1 : end] == b"\r" else b"\n"
+
+
+def _words(lines: Iterable[bytes]) -> list[list[list[bytes]]]:
+    return [[part.split() for part in line.split(b"#", 1)] for line in lines if line.strip()]
+
+
+def says_the_same(body: bytes, lines: Sequence[bytes]) -> bool:
+    """Whether a block's body differs from the lines only in spacing that no resolver minds."""
+    present = body.split(b"\n")[:-1]
+    if present == lines:
+        return True
+    for line in present:
+        # musl skips an indented entry, and cuts a long one.
+        if len(line.rstrip(b"\r")) > MAX_LINE or (line[:1].isspace() and line.strip()[:1] not in (b"", b"#")):
+            return False
+    return _words(present) == _words(lines)

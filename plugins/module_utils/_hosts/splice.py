@@ -1,0 +1,153 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Work out a file's new bytes from its old ones. Nothing here touches the disk."""
+
+from __future__ import annotations
+
+from typing import Callable, NamedTuple, Sequence
+
+from .._base.errors import Error
+from .adopt import sort_out
+from .block import Block, Edit, Marker, blank_out, find_blocks, line_ending, line_numbers, says_the_same, split_at
+from .conflicts import Conflict, settle
+from .syntax import BOM, Entry, addresses_by_name, entries, is_loopback, lines_naming, pairs, same_family
+
+LOCALHOST = b"127.0.0.1 localhost"
+
+
+class BlockSpec(NamedTuple):
+    marker: Marker
+    # Gives the block's lines from the blocks that it replaces. No lines, no block.
+    lines: Callable[[Sequence[Block]], Sequence[bytes]]
+    adopt: Sequence[Marker] = ()
+    remove_conflicts: bool = False
+    # Tells a loopback line that names this machine, which is normal, from a conflict.
+    is_own: Callable[[str, Entry], bool] = lambda name, entry: False
+    restore_localhost: bool = False
+    # Gives the offset for a block that the file does not have yet.
+    place: Callable[[bytes], int] = len
+    prepend_newline: bool = False
+    append_newline: bool = False
+
+
+class Splice:
+    """The result of applying a spec to a file's bytes, with everything that is worth reporting."""
+
+    def __init__(self, data: bytes, spec: BlockSpec) -> None:
+        self.spec = spec
+        self.kept: list[Entry] = []
+        self.dropped: list[Entry] = []
+        self.conflicts: list[Conflict] = []
+        self.own_loopback: list[str] = []
+
+        ours, strays = find_blocks(data, spec.marker)
+        self.duplicates = line_numbers(data, (block.start for block in ours[1:]))
+        # The file with the blocks that are ours, or about to be, blanked out.
+        self.outside = blank_out(data, [*ours, *strays])
+        adopted = self._find_adopted(strays)
+        self.strays = line_numbers(data, (stray.start for stray in strays))
+        self.old_blocks = ours + adopted
+
+        self.lines = spec.lines(self.old_blocks)
+        self.entries = list(entries(b"\n".join(self.lines)))
+        self.wanted = addresses_by_name(self.entries)
+        edits = strays + [Edit(block.start, block.end) for block in self.old_blocks] + self._find_conflicts()
+
+        places = [block.start for block in ours or adopted]
+        position = min(places) if places else spec.place(data)
+        newline = line_ending(data, position if places else 0)
+        intact = bool(ours) and data[ours[0].end - 1] == ord("\n") and says_the_same(ours[0].body, self.lines)
+        self.same_entries = intact and len(self.old_blocks) == 1
+        block = b""
+        if self.lines and intact:
+            block = data[ours[0].start : ours[0].end]
+        elif self.lines:
+            block = newline.join([spec.marker.begin, *self.lines, spec.marker.end, b""])
+        head, tail = split_at(data, edits, position)
+        if adopted:
+            plain, self.kept, self.dropped = sort_out(adopted, self.wanted)
+            tail = b"".join(line + newline for line in plain) + tail
+        self.data = self._join(head, block, tail, newline)
+        self.localhost_missing = spec.restore_localhost and not _has_localhost(self.data)
+        if self.localhost_missing:
+            line = LOCALHOST + newline
+            if self.data.startswith(BOM):
+                # Resolvers lose the line that follows a BOM.
+                tail += line if tail.endswith(b"\n") or (block and not tail) else newline + line
+            else:
+                head = line + head
+            self.data = self._join(head, block, tail, newline)
+
+    def _find_adopted(self, strays: list[Edit]) -> list[Block]:
+        adopted = []
+        for marker in self.spec.adopt:
+            blocks, unpaired = find_blocks(self.outside, marker)
+            if blocks:
+                adopted += blocks
+                # Left in place, two of these could pair up around our block.
+                strays += unpaired
+                self.outside = blank_out(self.outside, [*blocks, *unpaired])
+        return adopted
+
+    def _find_conflicts(self) -> list[Edit]:
+        found = []
+        for line in lines_naming(self.outside, self.wanted.keys()):
+            address = line.entry.address
+            for name in dict.fromkeys(line.entry.names):
+                wanted = sorted(other for other in self.wanted.get(name, ()) if same_family(other, address))
+                if not wanted or address in wanted:
+                    continue
+                if is_loopback(address) and self.spec.is_own(name, line.entry):
+                    self.own_loopback.append(name)
+                else:
+                    found.append((line, Conflict(name, address, line.number, " or ".join(wanted))))
+        if not found:
+            return []
+        self.conflicts, edits = settle(self.outside, found, self.spec.remove_conflicts)
+        return edits
+
+    def _join(self, head: bytes, block: bytes, tail: bytes, newline: bytes) -> bytes:
+        if block and head not in (b"", BOM):
+            if not head.endswith(b"\n"):
+                head += newline
+            if self.spec.prepend_newline and head[head.rfind(b"\n", 0, -1) + 1 :].strip():
+                head += newline
+        if block and self.spec.append_newline and tail.partition(b"\n")[0].strip():
+            block += newline
+        return b"".join([head, block, tail])
+
+    def old_entries(self) -> list[Entry]:
+        return [entry for block in self.old_blocks for entry in entries(block.body)]
+
+    def changes(self) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        """Return the (name, address) pairs that the block gains and loses. Those kept as plain lines are not lost."""
+        if self.same_entries:
+            return [], []
+        old, new = pairs(self.old_entries()), pairs(self.entries)
+        return sorted(new - old), sorted(old - new - pairs(self.kept))
+
+    def renumber(self, afterwards: Splice) -> None:
+        """Give the conflicts that remain their line numbers in the file as written."""
+        self.conflicts = [conflict for conflict in self.conflicts if conflict.removed] + afterwards.conflicts
+
+    def damage(self) -> list[str]:
+        return [f"line {number} is a marker without a partner" for number in self.strays] + [
+            f"line {number} starts a second copy of the block" for number in self.duplicates
+        ]
+
+
+def _has_localhost(data: bytes) -> bool:
+    return any(line.entry.address.startswith("127.") for line in lines_naming(data, {"localhost"}))
+
+
+def loss_limit(value: str, option: str) -> float:
+    """Return a share such as "34%" as a number of percent."""
+    text = value.strip()
+    try:
+        # 0.5 without a sign could mean a half, or half a percent.
+        percent = float(text[:-1]) if text.endswith("%") else int(text)
+    except ValueError:
+        percent = -1
+    if not 0 <= percent <= 100:
+        raise Error(f"{option} is {value[:40]!a}. Give a percentage from 0% to 100%, such as 34%.")
+    return percent

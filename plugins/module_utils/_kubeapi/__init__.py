@@ -1,0 +1,1 @@
+"""A client of the Kubernetes API that needs only the standard library."""

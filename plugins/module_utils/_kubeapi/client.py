@@ -1,0 +1,120 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""HTTPS to an apiserver, verified against the cluster's CA. http.client takes no proxy from the environment."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import ipaddress
+import json
+import os
+import socket
+import ssl
+from typing import NamedTuple
+
+from .._base.errors import Error
+from .kubeconfig import Credentials
+
+# ssl.VERIFY_X509_PARTIAL_CHAIN from Python 3.10 on. As for Go, the cluster's CA need not be a root.
+_PARTIAL_CHAIN = 0x80000
+# X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH
+_WRONG_NAME = (62, 64)
+REQUEST_TIMEOUT = 10
+
+
+class Answer(NamedTuple):
+    # 0 if there was no answer; `body` then says why.
+    status: int
+    body: bytes
+    timed_out: bool = False
+    # The server's certificate is not from this CA, or the server turned ours down.
+    distrusted: bool = False
+
+    def message(self) -> str:
+        """Return what went wrong, in one short line."""
+        text = self.body.decode(errors="replace")
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            text = str(json.loads(text)["message"])
+        # /readyz lists every check, and marks those that fail.
+        failed = [line[3:].partition(" failed")[0] for line in text.splitlines() if line.startswith("[-]")]
+        text = f"failing checks: {', '.join(failed)}" if failed else " ".join(text.split())
+        return (f"HTTP {self.status}, {text}" if self.status else text)[:400]
+
+
+class Client:
+    def __init__(self, credentials: Credentials) -> None:
+        self._headers = {"Authorization": f"Bearer {credentials.token}"} if credentials.token else {}
+        self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._context.verify_flags |= _PARTIAL_CHAIN
+        try:
+            self._context.load_verify_locations(cadata=credentials.ca.decode("ascii", "ignore"))
+            if credentials.certificate:
+                with contextlib.ExitStack() as pipes:
+                    paths = [_as_file(pem, pipes) for pem in (credentials.certificate, credentials.key)]
+                    self._context.load_cert_chain(paths[0], paths[1], password=lambda: b"")
+        except (OSError, ValueError):
+            raise Error("its certificates or key are not valid PEM") from None
+
+    def get(self, address: str, port: int, path: str, timeout: float) -> Answer:
+        return self.send("GET", address, port, path, timeout)
+
+    def send(self, method: str, address: str, port: int, path: str, timeout: float, body: object = None) -> Answer:
+        headers = self._headers if body is None else {**self._headers, "Content-Type": "application/json"}
+        connection = http.client.HTTPConnection(address, port)
+        try:
+            connection.sock = self._connect(address, port, max(timeout, 0.01))
+            connection.request(method, path, None if body is None else json.dumps(body), headers)
+            response = connection.getresponse()
+            return Answer(response.status, response.read())
+        except socket.timeout:
+            return Answer(0, f"no answer within {timeout:.0f} s".encode(), timed_out=True)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            cause = getattr(error, "verify_message", None) or getattr(error, "strerror", None) or str(error)
+            distrusted = isinstance(error, ssl.SSLCertVerificationError) or "ALERT" in cause
+            return Answer(0, (f"TLS: {cause}" if distrusted else cause).encode(), distrusted=distrusted)
+        finally:
+            connection.close()
+
+    def _connect(self, address: str, port: int, timeout: float) -> ssl.SSLSocket:
+        try:
+            return self._context.wrap_socket(
+                socket.create_connection((address, port), timeout), server_hostname=address
+            )
+        except ssl.SSLCertVerificationError as error:
+            if error.verify_code not in _WRONG_NAME:
+                raise
+        # An apiserver's certificate may lack this address, but it has the name that pods use.
+        plain = socket.create_connection((address, port), timeout)
+        return self._context.wrap_socket(plain, server_hostname="kubernetes.default.svc")
+
+
+def _as_file(content: bytes, cleanup: contextlib.ExitStack) -> str:
+    """ssl loads keys only from a path. A pipe has one, and never touches a disk."""
+    reader, writer = os.pipe()
+    cleanup.callback(os.close, reader)
+    try:
+        os.set_blocking(writer, False)
+        os.write(writer, content)
+    finally:
+        os.close(writer)
+    return f"/proc/self/fd/{reader}"
+
+
+def is_local(address: str) -> bool:
+    """Whether the address is this node's. Binding to it would prove nothing: keepalived's nodes can bind to any."""
+    try:
+        family, kind, _, _, target = socket.getaddrinfo(address, 9, type=socket.SOCK_DGRAM)[0]
+        with socket.socket(family, kind) as probe:
+            probe.connect(target)  # picks a route, and sends nothing
+            return bool(probe.getsockname()[0] == target[0]) or ipaddress.ip_address(target[0]).is_loopback
+    except (OSError, ValueError):
+        return False
+
+
+def is_listening(address: str, port: int) -> bool:
+    try:
+        socket.create_connection((address, port), timeout=1).close()
+    except OSError as error:
+        return not isinstance(error, ConnectionRefusedError)
+    return True

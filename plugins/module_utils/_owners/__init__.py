@@ -1,0 +1,1 @@
+"""The other programs that own the hosts file, and how to go through them."""

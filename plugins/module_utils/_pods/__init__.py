@@ -1,0 +1,1 @@
+"""The hosts files of the node's host-network pods."""

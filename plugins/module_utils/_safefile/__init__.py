@@ -1,0 +1,1 @@
+"""Change a file beside other readers and writers. docs/writing.md has the protocol."""

@@ -1,0 +1,70 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a rewrite of a file takes and gives, and the names of the files beside it."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import Callable, NamedTuple
+
+from .._base.errors import Error
+from .lease import read_finished
+
+
+class Rewrite(NamedTuple):
+    # From the old content to the new, with None for no file. It may be called often, and may refuse with Error.
+    edit: Callable[[bytes | None], bytes | None]
+    # Tells this block from the file's others.
+    key: bytes
+    timeout: float = 30
+    backup: bool = False
+    # Refuses new content with Error. It may read the file, so it never runs under a lease.
+    validate: Callable[[bytes], None] | None = None
+
+
+class Rewritten(NamedTuple):
+    before: bytes | None
+    after: bytes | None
+    method: str = "none"
+    # Why the method is not the best one.
+    fallback: str | None = None
+    backup_file: str | None = None
+    repaired: bool = False
+
+    @property
+    def changed(self) -> bool:
+        return self.repaired or self.before != self.after
+
+
+class FileError(Error):
+    """A fault of the file or the disk, as opposed to a refusal of the edit."""
+
+
+def sibling(path: str, suffix: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.{suffix}")
+
+
+def stand_in(path: str, tag: object = "") -> str:
+    return sibling(path, f"kubehosts-new.{tag}")
+
+
+def leftovers(path: str) -> list[str]:
+    """Return the files of a write that is under way, or that was killed."""
+    folder, prefix = os.path.split(stand_in(path))
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder) if name.startswith(prefix)]
+    except (FileNotFoundError, PermissionError):
+        return []
+
+
+def read(path: str, timeout: float) -> bytes | None:
+    try:
+        if stat.S_ISREG(os.stat(path).st_mode):
+            return read_finished(path, timeout)
+    except FileNotFoundError:
+        return None
+    except Error as error:
+        raise FileError(f"Cannot use {path}: {error}.") from None
+    raise FileError(f"{path} is not a regular file. Give the path of a hosts file.")

@@ -1,0 +1,1 @@
+"""What Linux and systemd say about this node."""

@@ -1,0 +1,1 @@
+"""All that a run does on one node in one module run."""
