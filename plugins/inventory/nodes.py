@@ -1,0 +1,194 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# Ansible's base classes are untyped.
+# mypy: allow-untyped-calls
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: nodes
+short_description: A Kubernetes cluster's Nodes as inventory hosts
+version_added: 1.1.0
+author: The kubehosts contributors
+description:
+  - Makes a host of each Node, from a file whose name ends in C(kubehosts.yml) or C(kubehosts.yaml).
+  - It works alone, or as the last source beside a static inventory. A Node that an earlier source already has, by name
+    or address, is left as that source has it.
+  - Each new host is in C(kubehosts_discovered), and in C(kubehosts_control_planes) or C(kubehosts_workers). It has
+    C(ansible_host), C(etchosts_name), C(etchosts_address) or C(etchosts_address6) or both, C(kubehosts_labels) and
+    C(kubehosts_ready).
+  - A Node is skipped, with a warning, if it matches no pattern, is called C(localhost), has a loopback, link-local or
+    multicast address, or claims another host's name or address. Of two Nodes with one address, the Ready one wins.
+  - An API that fails or lists nothing is an error, after which the role C(etchosts) writes nothing.
+requirements:
+  - kubernetes (the Python package)
+extends_documentation_fragment:
+  - ansible.builtin.constructed
+  - ansible.builtin.inventory_cache
+options:
+  plugin:
+    description: Marks the file as this plugin's.
+    type: str
+    required: true
+    choices: [kubehosts.cluster.nodes]
+  kubeconfig:
+    description:
+      - The kubeconfig, whose user must be allowed to list Nodes. A relative path starts at this file's folder.
+      - By default, those that E(KUBECONFIG) names, or C(~/.kube/config).
+    type: str
+  context:
+    description: The kubeconfig's context. By default, its current one.
+    type: str
+  label_selector:
+    description: List only the Nodes with these labels, as C(kubectl get nodes --selector) does.
+    type: str
+  names:
+    description:
+      - Shell-style patterns, of which a Node's name must match one. No wildcard matches a dot.
+      - Whoever can join a node chooses its name, and every node then resolves it. Keep the patterns narrow.
+    type: list
+    elements: str
+    default: ["*"]
+  timeout:
+    description: Seconds to wait for each answer from the API.
+    type: int
+    default: 30
+"""
+
+EXAMPLES = r"""
+# prod.kubehosts.yml, for: ansible-playbook -i hosts.ini -i prod.kubehosts.yml kubehosts.cluster.scale -b
+plugin: kubehosts.cluster.nodes
+context: prod
+names: [worker-*]
+compose:
+  ansible_user: "'ubuntu'"
+keyed_groups:
+  - key: kubehosts_labels['topology.kubernetes.io/zone']
+    prefix: zone
+"""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleError, AnsibleParserError
+from ansible.inventory.helpers import get_group_vars, sort_groups
+from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
+from ansible.vars.plugins import get_vars_from_inventory_sources
+
+from ..module_utils._base.errors import Error, listing
+from ..module_utils._base.records import from_wire, to_wire
+from ..module_utils._hosts.claims import Claim, compile_patterns, harmless, judge
+from ..plugin_utils._discovery.known import UNKNOWN, VARIABLES, KnownHosts
+from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes
+
+_GROUPS = DISCOVERED, CONTROL_PLANES, WORKERS = "kubehosts_discovered", "kubehosts_control_planes", "kubehosts_workers"
+_CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+_CACHE_FORMAT = 1
+
+
+class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
+    NAME = "kubehosts.cluster.nodes"
+    inventory: Any
+    loader: Any
+
+    def verify_file(self, path: str) -> bool:
+        return path.endswith(("kubehosts.yml", "kubehosts.yaml")) and bool(super().verify_file(path))
+
+    def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
+        super().parse(inventory, loader, path, cache)
+        try:
+            self._populate(path, cache)
+            return
+        except Exception as error:
+            problem = harmless(f"The Nodes of {path} could not be listed. {error}", 1000)
+        # Beside another source Ansible only warns, and goes on with a smaller inventory.
+        inventory.set_variable("all", "kubehosts_inventory_error", problem)
+        raise AnsibleParserError(problem)
+
+    def _populate(self, path: str, cache: bool) -> None:
+        unknown = sorted(map(str, set(self._read_config_data(path)) - set(self.get_options())))
+        if unknown:
+            raise Error(f"There is no option {listing(unknown)}. See ansible-doc -t inventory {self.NAME}.")
+        patterns = compile_patterns([str(pattern) for pattern in self.get_option("names") or ()], "names")
+        nodes = self._nodes(path, cache)
+
+        sources = [*self.inventory.processed_sources, path]
+        known = KnownHosts(list(self.inventory.hosts), lambda host: self._variables(host, sources))
+        new = [node.claim for node in nodes if not known.has(node.claim)]
+        # Ansible would set the variables of such a host on the group.
+        groups = [*self.inventory.groups, *_GROUPS, *(self.get_option("groups") or ())]
+        accepted, refused = judge(new, patterns, {name: f"the group {name}" for name in groups} | known.holders())
+        skipped = [f"{refusal}." for refusal in refused]
+        if len(refused) == len(nodes):
+            raise Error(f"Every Node was skipped: {listing(skipped, ' ', 5)}")
+        if skipped:
+            self.display.warning(f"Skipped in {path}: {listing(skipped, ' ')}")
+            earlier = self.inventory.groups["all"].vars.get("kubehosts_skipped_nodes", [])
+            self.inventory.set_variable("all", "kubehosts_skipped_nodes", [*earlier, *skipped])
+        self._add_hosts(accepted, {node.claim.name.lower(): node.labels for node in nodes})
+
+    def _nodes(self, path: str, use_cache: bool) -> list[ListedNode]:
+        kubeconfig = self.get_option("kubeconfig")
+        query = NodeQuery(
+            kubeconfig and os.path.join(os.path.dirname(path), os.path.expanduser(kubeconfig)),
+            *(self.get_option(name) for name in ("context", "label_selector", "timeout")),
+        )
+        if not self.get_option("cache"):
+            return list_nodes(query)
+        identity = repr((_CACHE_FORMAT, to_wire(query), os.environ.get("KUBECONFIG")))
+        key = f"{self.get_cache_key(path)}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+        cached = self._cache.get(key) if use_cache else None
+        if cached:
+            return [from_wire(ListedNode, node, claim=lambda claim: from_wire(Claim, claim)) for node in cached]
+        nodes = list_nodes(query)
+        self._cache[key] = to_wire(nodes)
+        return nodes
+
+    def _variables(self, name: str, sources: Sequence[str]) -> dict[str, object]:
+        """Return what an earlier source says of a host's names and addresses, in group_vars and host_vars too."""
+        host = self.inventory.hosts[name]
+        # Until every source is parsed, a host need not be in `all`.
+        groups = sort_groups({self.inventory.groups["all"], *host.get_groups()})
+        raw = {
+            **get_group_vars(groups),
+            **get_vars_from_inventory_sources(self.loader, sources, groups, "all"),
+            **host.get_vars(),
+            **get_vars_from_inventory_sources(self.loader, sources, [host], "all"),
+            **(self._vars or {}),
+        }
+        self.templar.available_variables = raw
+        return {variable: self._templated(raw[variable]) for variable in VARIABLES if variable in raw}
+
+    def _templated(self, value: object) -> object:
+        try:
+            return self.templar.template(value)
+        except AnsibleError:
+            return UNKNOWN
+
+    def _add_hosts(self, claims: Sequence[Claim], labels: Mapping[str, Mapping[str, str]]) -> None:
+        strict = self.get_option("strict")
+        for group in _GROUPS:
+            self.inventory.add_group(group)
+        for claim in claims:
+            role = WORKERS if _CONTROL_PLANE_LABELS.isdisjoint(labels[claim.name]) else CONTROL_PLANES
+            for group in (DISCOVERED, role):
+                self.inventory.add_host(claim.name, group)
+            variables = {
+                "ansible_host": claim.addresses[0],
+                "etchosts_name": claim.name,
+                **{
+                    "etchosts_address6" if ":" in address else "etchosts_address": address
+                    for address in claim.addresses
+                },
+                "kubehosts_labels": labels[claim.name],
+                "kubehosts_ready": claim.ready,
+            }
+            for variable, value in variables.items():
+                self.inventory.set_variable(claim.name, variable, value)
+            host_variables = self.inventory.hosts[claim.name].get_vars()
+            self._set_composite_vars(self.get_option("compose"), host_variables, claim.name, strict)
+        # Only now: a label may give a group the name of a host, and the group would then get that host's variables.
+        for claim in claims:
+            self._add_host_to_composed_groups(self.get_option("groups"), {}, claim.name, strict)
+            self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, claim.name, strict)

@@ -1,0 +1,1 @@
+"""The inventory plugin's parts: the cluster's Nodes, and the hosts that earlier sources gave."""

@@ -1,0 +1,82 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The names and addresses that earlier inventory sources have given out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+
+from ...module_utils._hosts.claims import Claim, harmless
+from ...module_utils._hosts.syntax import is_loopback, normal_address
+
+NAME_VARIABLES = ("etchosts_name", "kube_override_hostname", "k8s_nodename", "node_name", "openshift_hostname")
+# Unlike ansible_host or access_ip, these are never a public address in front of the Node's own.
+_OWN_ADDRESS_VARIABLES = ("etchosts_address", "etchosts_address6", "ip", "ip6", "node_ip", "openshift_ip")
+_WORD_VARIABLES = (
+    *NAME_VARIABLES,
+    *_OWN_ADDRESS_VARIABLES,
+    *("etchosts_aliases", "ansible_host", "ansible_ssh_host", "access_ip", "access_ip6"),
+    *("private_ip", "private_ip_address", "private_ipv4"),
+)
+VARIABLES = (*_WORD_VARIABLES, "etchosts_extra_entries", "override_system_hostname")
+# In place of a value that needs facts.
+UNKNOWN = "?"
+
+
+class KnownHosts:
+    def __init__(self, hosts: Iterable[str], variables: Callable[[str], Mapping[str, object]]) -> None:
+        # Each name, first label and address, with the hosts that have it.
+        self._hosts: dict[str, list[str]] = {}
+        self._extra_names: set[str] = set()
+        # Hosts that get their names from facts, so that a Node of any name may be one of them.
+        self._unnamed: set[str] = set()
+        self._with_own_address: set[str] = set()
+        for host in hosts:
+            self._add(host, variables(host))
+
+    def _add(self, host: str, variables: Mapping[str, object]) -> None:
+        for word in dict.fromkeys(_words([host, *(variables.get(name) for name in _WORD_VARIABLES)])):
+            self._hosts.setdefault(word, []).append(host)
+        if any(map(_address, _words([variables.get(name) for name in _OWN_ADDRESS_VARIABLES]))):
+            self._with_own_address.add(host)
+        entries = variables.get("etchosts_extra_entries")
+        for entry in entries if isinstance(entries, list) else ():
+            self._extra_names.update(_words(entry.get("names") if isinstance(entry, Mapping) else None))
+        from_facts = str(variables.get("override_system_hostname")).lower() in ("false", "no")
+        if _address(host) or from_facts or any(variables.get(name) == UNKNOWN for name in NAME_VARIABLES):
+            self._unnamed.add(host)
+
+    def has(self, claim: Claim) -> bool:
+        """Whether the Node is one of the hosts, as against a stranger that claims what is theirs."""
+        name = claim.name.lower()
+        at_address = {host for address in _words(list(claim.addresses)) for host in self._hosts.get(address, ())}
+        if not at_address:
+            # The inventory may know only a public address. The role compares addresses, once it has facts.
+            return not self._with_own_address.issuperset(self._hosts.get(name, ()))
+        named = {*self._hosts.get(name, ()), *self._hosts.get(name.partition(".")[0], ())}
+        return not at_address.isdisjoint(named or self._unnamed)
+
+    def holders(self) -> dict[str, str]:
+        extra = dict.fromkeys(self._extra_names, "an entry of etchosts_extra_entries")
+        return extra | {word: f"the host {harmless(hosts[0])}" for word, hosts in self._hosts.items()}
+
+
+def _address(text: str) -> str | None:
+    with suppress(ValueError):
+        return normal_address(text)
+    return None
+
+
+def _words(value: object) -> Iterator[str]:
+    """Yield the addresses in a variable's value, and its names with their first labels."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _words(item)
+    elif isinstance(value, str):
+        for word in value.lower().replace(",", " ").split():
+            address = _address(word)
+            if address is None:
+                yield from (word, word.partition(".")[0])
+            elif not is_loopback(address):
+                yield address
