@@ -81,7 +81,9 @@ pods:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
-from ..module_utils._pods.discovery import host_network_pods
+from ..module_utils._base.records import to_wire
+from ..module_utils._pods.node_file import NodeFile
+from ..module_utils._pods.refresh import refresh
 
 
 def main() -> None:
@@ -96,15 +98,10 @@ def main() -> None:
     if expect and not module.check_mode:
         module.fail_json(msg="expect describes a file that was not written. Drop it, or use check mode.")
     try:
-        pods = [pod for pod in host_network_pods() if which == "include" or pod.apiserver == (which == "only")]
-        results = []
-        if pods:
-            from ..module_utils._pods.refresh import refresh
-
-            results = refresh(pods, expect, module.check_mode)
+        found = refresh(NodeFile(expect=expect), which, module.check_mode)
     except (Error, OSError) as error:
         module.fail_json(msg=f"Could not look at the node's pods. {error}")
-    module.exit_json(changed=any(result["repaired"] for result in results), pods=results)
+    module.exit_json(changed=any(pod.repaired for pod in found.pods), pods=to_wire(found.pods))
 
 
 if __name__ == "__main__":

@@ -7,20 +7,15 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-import stat
-from typing import Iterator, NamedTuple
+from typing import Iterator
 from urllib.parse import urlsplit
 
 from .._base.errors import Error
-from .._hosts import pod_copy
 from .._kubeapi import client as _api
 from .._kubeapi import kubeconfig as _kubeconfig
 from .._kubeapi.client import REQUEST_TIMEOUT
-from .._pods import discovery as _pods
-from .._pods import refresh as _refresh
-from .._pods.node_file import PATH, NodeFile
-from .._system import mounts
-from .._system.proc import read_proc
+from .._pods.node_file import NodeFile
+from .._pods.pod_file import private_copy
 from .._system.processes import Process, find, flag_values
 from . import kubelet as _kubelet
 
@@ -51,23 +46,12 @@ class NoAccessError(Error):
     """The apiserver answers, but nothing on the node lets us verify it and sign in."""
 
 
-class Sight(NamedTuple):
-    # The part of its hosts file that comes from the node's.
-    body: bytes
-    content: bytes
-    changed_at: float
-
-
 def is_set_up() -> bool:
     return any(glob.glob(pattern) for pattern in _SIGNS)
 
 
 def running() -> Apiserver | None:
-    for process in find("kube-apiserver", "k3s-server"):
-        uid = _pods.pod_uid(read_proc(process.pid, "cgroup"))
-        if not uid or _pods.pod_names().get(uid, ("", ""))[0] in _pods.CONTROL_PLANE_NAMESPACES:
-            return Apiserver(process, in_pod=bool(uid))
-    return None
+    return next((Apiserver(one, one.in_pod()) for one in find("kube-apiserver", "k3s-server")), None)
 
 
 class Apiserver:
@@ -88,32 +72,9 @@ class Apiserver:
         given = [kind.strip() for value in values for kind in value.split(",")]
         return given or (_K3S_ORDER if self.is_k3s else _BUILT_IN_ORDER)
 
-    def sight(self, node: NodeFile) -> Sight | None:
-        """Return the hosts file that it reads, or None if that is the node's own."""
-        root = f"/proc/{self.process.pid}/root"
-        try:
-            if os.path.samestat(os.stat(root), os.stat("/")):
-                return None
-            fd = mounts.open_beneath(root, PATH)
-            try:
-                status = os.fstat(fd)
-                if os.path.samestat(status, node.stat):
-                    return None
-                if not stat.S_ISREG(status.st_mode):
-                    raise Error("it is not a regular file")
-                content = _refresh.read(fd, node)
-            finally:
-                os.close(fd)
-        except (OSError, Error) as error:
-            raise Error(
-                f"Could not read the hosts file of the apiserver (process {self.process.pid}): {error}"
-            ) from None
-        copy = pod_copy.split(content, node.content)
-        return Sight(copy.body if copy else content, content, status.st_ctime)
-
     def is_current(self, node: NodeFile) -> bool:
-        sight = self.sight(node)
-        return sight is None or node.matches(sight.body)
+        copy = private_copy(self.process, node)
+        return copy is None or not node.merge(copy.content).stale
 
     def readiness(self, client: _api.Client, timeout: float = REQUEST_TIMEOUT) -> str:
         """Return why it is not ready, or nothing."""

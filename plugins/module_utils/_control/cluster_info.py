@@ -16,6 +16,7 @@ from .._base.errors import Error
 from .._hosts.syntax import mappings
 from .._kubeapi.client import REQUEST_TIMEOUT, Answer, is_local
 from .._pods.node_file import NodeFile
+from .._pods.pod_file import private_copy
 from .._system.processes import wait_until_clear
 from . import apiserver as _apiserver
 
@@ -112,9 +113,9 @@ class Session:
     def check_kubelets(self) -> list[dict[str, Any]]:
         nodes = self._list_nodes()
         node_file = NodeFile()
-        sight = self._apiserver.sight(node_file)
+        sight = private_copy(self._apiserver.process, node_file)
         known = mappings(sight.content if sight else node_file.content)
-        age = time.time() - (sight.changed_at if sight else node_file.stat.st_ctime)
+        age = time.time() - (sight.changed_at if sight else node_file.changed_at())
         cache_expires = time.monotonic() + _GO_CACHE - max(age, 0)
 
         def check(node: dict[str, Any]) -> bool:

@@ -11,7 +11,8 @@ import re
 
 from .._base.errors import Error
 from .._pods.node_file import NodeFile
-from .._system.processes import Process, find, systemctl, unit_of, wait_until_clear
+from .._system.processes import Process, find, wait_until_clear
+from .._system.systemd import systemctl, unit_of
 
 _USUAL_UNITS = ("kubelet", "rke2-server", "rke2-agent", "k3s", "k3s-agent")
 
@@ -22,7 +23,7 @@ def running() -> Process | None:
 
 
 def unit(kubelet: Process, given: str | None) -> str:
-    found = given or unit_of(kubelet, _USUAL_UNITS)
+    found = given or unit_of(kubelet, _USUAL_UNITS, ("rke2", "k0s"))
     if not found:
         raise Error(
             f"No systemd unit was found that runs kubelet (process {kubelet.pid}). "
@@ -53,8 +54,8 @@ def restart_worker(given_unit: str | None, expect: str | None, force: bool, time
     kubelet = running()
     if kubelet is None:
         return "absent"
-    node = NodeFile(expect)
-    if not force and node.matches(node.content) and kubelet.start_time() >= node.stat.st_ctime:
+    node = NodeFile(expect=expect)
+    if not force and not node.would_change and kubelet.start_time() >= node.changed_at():
         return "current"
     if kubelet.name == "k3s-server":
         raise Error("This kubelet is part of a k3s server, with the apiserver. List the node among the control planes.")

@@ -18,7 +18,8 @@ from .._kubeapi.client import REQUEST_TIMEOUT
 from .._kubeapi.restart_lease import NoTurnError, Turn
 from .._pods.node_file import NodeFile
 from .._system.proc import read_proc
-from .._system.processes import go_duration, systemctl, unit_of, wait_until_clear
+from .._system.processes import go_duration, wait_until_clear
+from .._system.systemd import systemctl, unit_of
 from . import apiserver as _apiserver
 from . import kubelet as _kubelet
 from .apiserver import Apiserver, NoAccessError
@@ -132,7 +133,7 @@ class Restart:
         if last:
             raise _NoRestartError("down", f"Its apiserver is {last}")
         apiserver, access = ready[-1]
-        if not self._request.force and apiserver.is_current(NodeFile(self._request.expect)):
+        if not self._request.force and apiserver.is_current(NodeFile(expect=self._request.expect)):
             raise _NoRestartError("current")
         if isinstance(access, NoAccessError):
             raise _NoRestartError("skipped", f"A restart could not be checked. {access}")

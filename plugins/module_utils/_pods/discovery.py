@@ -4,19 +4,10 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import re
 from typing import NamedTuple
 
+from .._system.containers import CONTROL_PLANE_NAMESPACES, pod_names, pod_uid
 from .._system.proc import namespace_of, pids, read_proc
-
-POD_LOGS = "/var/log/pods"
-# Anyone's pod may run a program called kube-apiserver. The node's own is in one of these; "" is an unknown one.
-CONTROL_PLANE_NAMESPACES = ("kube-system", "openshift-kube-apiserver", "")
-
-# cgroupfs: kubepods/burstable/pod<uid>. systemd: kubepods-burstable-pod<uid, with _ for ->.slice.
-_POD_CGROUP = re.compile(rb"kubepods[^\n]*?[/-]pod([0-9a-f][0-9a-f_-]{31,})")
 
 
 class Pod(NamedTuple):
@@ -26,19 +17,6 @@ class Pod(NamedTuple):
     apiserver: bool
     # The processes in each of its mount namespaces.
     containers: list[list[int]]
-
-
-def pod_uid(cgroup: bytes) -> str | None:
-    found = _POD_CGROUP.search(cgroup)
-    return found[1].decode().replace("_", "-") if found else None
-
-
-def pod_names() -> dict[str, tuple[str, str]]:
-    """Map pod UIDs to namespace and name."""
-    folders: list[str] = []
-    with contextlib.suppress(OSError):
-        folders = os.listdir(POD_LOGS)
-    return {parts[2]: (parts[0], parts[1]) for parts in (folder.split("_") for folder in folders) if len(parts) == 3}
 
 
 def host_network_pods() -> list[Pod]:

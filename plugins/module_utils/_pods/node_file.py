@@ -4,36 +4,81 @@
 
 from __future__ import annotations
 
+import functools
 import os
+from typing import Sequence
 
-from .._base.errors import Error
+from .._base.errors import Error, listing
+from .._hosts import pod_copy
+from .._hosts.block import Edit, Marker, find_blocks, make_marker, split_at
+from .._hosts.pod_copy_merge import Merged, Merger
+from .._hosts.syntax import mapping_digest, mappings
 from .._safefile.lease import read_finished
+from .._system.identity import has_address, host_name
 
 PATH = "/etc/hosts"
+_ROLE = make_marker("# {mark} kubehosts cluster nodes")
+_KUBESPRAY = make_marker("# Ansible inventory hosts {mark}")
+_HOSTS_BLOCK = make_marker("# {mark} ANSIBLE MANAGED BLOCK")
 
 
 class NodeFile:
-    """`expect` is the mapping digest that the file would have, had a dry run written it."""
+    """The file as it is, or as a dry run would have left it.
 
-    def __init__(self, expect: str | None = None) -> None:
-        self.expect = expect
-        self._digests: dict[bytes, str] = {}
+    `content` stands for the file. `table` is the text that its block should have, which shows when the file is what
+    is wrong. `markers` are further blocks of ours, the role's first. `expect` is the digest of what the file would
+    map, for a dry run that lacks the content.
+    """
+
+    def __init__(
+        self,
+        content: bytes | None = None,
+        table: bytes | None = None,
+        markers: Sequence[Marker] = (),
+        expect: str | None = None,
+    ) -> None:
+        self.table = table
+        self._markers = markers
         try:
             # Half of someone else's write must never be handed on to pods.
-            self.content = read_finished(PATH, timeout=10)
-            self.stat = os.stat(PATH)
+            self.content = read_finished(PATH, timeout=10) if content is None else content
         except (OSError, Error) as error:
             raise Error(f"Could not read {PATH}: {error}.") from None
+        self.would_change = bool(expect) and mapping_digest(self.content) != expect
+        if self.would_change and table is not None:
+            self.content = _with_table(self.content, table, [*markers[:1], _ROLE, _KUBESPRAY])
+        self._unmet_digest = expect if self.would_change and mapping_digest(self.content) != expect else None
+        self._merged: dict[bytes, Merged] = {}
 
-    def matches(self, content: bytes) -> bool:
-        """Whether `content` maps the same names to the same addresses."""
-        if self.expect:
-            return self._digest(content) == self.expect
-        return content == self.content or self._digest(content) == self._digest(self.content)
+    def changed_at(self) -> float:
+        return os.stat(PATH).st_ctime
 
-    def _digest(self, content: bytes) -> str:
-        from .._hosts.syntax import mapping_digest
+    def merge(self, copy: bytes) -> Merged:
+        """Return what a pod's file should hold in place of `copy`."""
+        if copy not in self._merged:
+            merged = self._merger.merge(copy)
+            if self._unmet_digest:
+                merged = merged._replace(stale=mapping_digest(copy.split(pod_copy.ALIASES)[0]) != self._unmet_digest)
+            self._merged[copy] = merged
+        return self._merged[copy]
 
-        if content not in self._digests:
-            self._digests[content] = mapping_digest(content)
-        return self._digests[content]
+    @functools.cached_property
+    def _merger(self) -> Merger:
+        ours = list(dict.fromkeys([*self._markers, _ROLE, _KUBESPRAY, _HOSTS_BLOCK]))
+        return Merger(self.content, self.table, ours, self._is_local)
+
+    def _is_local(self, address: str) -> bool:
+        return has_address("/", address) or address in mappings(self.table or b"").get(host_name(), ())
+
+
+def _with_table(content: bytes, table: bytes, markers: Sequence[Marker]) -> bytes:
+    old = [Edit(block.start, block.end) for marker in markers for block in find_blocks(content, marker)[0]]
+    return b"\n".join([b"".join(split_at(content, old, 0)), markers[0].begin, table, markers[0].end, b""])
+
+
+def faults(merged: Sequence[Merged]) -> str:
+    """Say what is wrong with the node's file, going by what these pods were spared. Empty if nothing is."""
+    lines = sorted({conflict for one in merged for conflict in one.withheld}, key=lambda one: (one.line, one.name))
+    names = sorted({name for one in merged for name in one.kept} - {conflict.name for conflict in lines})
+    found = [f"in {PATH}, {listing([str(conflict) for conflict in lines], '; ')}"] if lines else []
+    return ", and ".join([*found, f"{PATH} lacks {listing(names)}"] if names else found)

@@ -5,113 +5,150 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
-from typing import NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
-from .._base.errors import Error
+from .._base.errors import Error, listing
+from .._base.finding import Finding
 from .._hosts import pod_copy
-from .._system import mounts
-from .discovery import Pod
-from .node_file import NodeFile
+from .._hosts.pod_copy_merge import Merged
+from .._safefile.diff import diff
+from .._safefile.rewrite import Rewritten
+from .._system.containers import restart_command
+from .._system.processes import find
+from . import pod_file
+from .discovery import Pod, host_network_pods
+from .node_file import NodeFile, faults
 from .views import View, Views
 
-# A pod can write to its own copy, and must not be able to make us read without end.
-_SLACK = 16 << 20
 _STATES = ("current", "stale", "orphaned")
+# A writer that read the file before our write can put its stale buffer back. etcd-manager does, for up to 200 ms.
+_SETTLE_SECONDS = 0.25
+_ROUNDS = 20
 
 
-class _Verdict(NamedTuple):
+class PodState(NamedTuple):
+    """The module pod_hosts documents the fields."""
+
+    namespace: str
+    name: str
     state: str
+    apiserver: bool
+    repaired: bool
+    in_sync: bool
+    action: str
+
+
+class Refreshed(NamedTuple):
+    pods: list[PodState]
+    findings: list[Finding]
+    diffs: list[dict[str, str]]
+
+
+class _FileState(NamedTuple):
+    state: str
+    before: bytes = b""
+    merged: Merged = Merged(b"", stale=False)
     repaired: bool = False
     # Why its names still differ.
     problem: str = ""
 
 
-def refresh(pods: Sequence[Pod], expect: str | None, check_mode: bool) -> list[dict[str, object]]:
-    node = NodeFile(expect)
+def refresh(node: NodeFile, apiserver: str, check_mode: bool, with_diff: bool = False) -> Refreshed:
+    """`apiserver` says whether to include the apiserver, to skip it, or to handle only it."""
+    pods = [pod for pod in host_network_pods() if apiserver == "include" or pod.apiserver == (apiserver == "only")]
+    found = _refresh_pods(pods, node, check_mode) if pods else []
+    states = [_pod_state(pod, files) for pod, files in found]
+    merged = [(_title(pod), file.merged) for pod, files in found for file in files]
+    for process in find("kube-apiserver", need_root=False) if apiserver != "skip" else ():
+        copy = None if process.in_pod() else pod_file.private_copy(process, node)
+        if copy and node.merge(copy.content).stale:
+            merged.append((process.name, node.merge(copy.content)))
+            command = restart_command(process.cgroup(), process.name)
+            action = f"It runs in a container that is no pod. On one control plane at a time, run: {command}"
+            states.append(PodState("", process.name, "stale", True, repaired=False, in_sync=False, action=action))
+    changes = [(pod, file) for pod, files in found for file in files if file.repaired and with_diff]
+    diffs = [
+        diff(f"hosts file of pod {_title(pod)}", Rewritten(one.before, one.merged.content)) for pod, one in changes
+    ]
+    return Refreshed(states, list(dict.fromkeys(_findings(merged))), diffs)
+
+
+def _refresh_pods(pods: Sequence[Pod], node: NodeFile, check_mode: bool) -> list[tuple[Pod, list[_FileState]]]:
     with contextlib.ExitStack() as descriptors:
         finder = Views(descriptors)
         views = [(pod, finder.of(pod)) for pod in pods]
         # Containers and pods may share one file, and then one writable mount repairs it for all.
         files = {view.inode: view for view in sorted((v for _, own in views for v in own), key=lambda v: v.writable)}
-        verdicts = {inode: _settle(view, node, check_mode) for inode, view in files.items()}
-    found = [(pod, [verdict for view in own if (verdict := verdicts[view.inode])]) for pod, own in views]
-    return [_result(pod, own) for pod, own in found if own]
+        states = {inode: state for inode, view in files.items() if (state := _update(view, node, check_mode))}
+        unsettled = [] if check_mode else [inode for inode, state in states.items() if state.repaired]
+        for round_number in range(1, _ROUNDS + 1):
+            if not unsettled:
+                break
+            time.sleep(_SETTLE_SECONDS)
+            again = {inode: _update(files[inode], node, round_number == _ROUNDS) for inode in unsettled}
+            states.update({inode: state for inode, state in again.items() if state and state.problem})
+            unsettled = [inode for inode, state in again.items() if state and state.repaired]
+        for inode in unsettled:
+            states[inode] = states[inode]._replace(problem="A program in the pod keeps undoing the change")
+    found = [(pod, [states[one] for one in dict.fromkeys(v.inode for v in own) if one in states]) for pod, own in views]
+    return [(pod, own) for pod, own in found if own]
 
 
-def _result(pod: Pod, verdicts: Sequence[_Verdict]) -> dict[str, object]:
-    problem = next((verdict.problem for verdict in verdicts if verdict.problem), "")
+def _update(view: View, node: NodeFile, check_mode: bool) -> _FileState | None:
+    """Return None for a file that is none of our business."""
+    if not view.is_copy and not view.orphaned:
+        return _FileState("current")
+    found = _FileState("orphaned" if view.orphaned else "stale")
+    try:
+        content = pod_file.read(view.fd, node)
+        if view.is_copy and content.startswith(pod_copy.ORDINARY_HEADER):
+            return None
+        found = found._replace(before=content, merged=node.merge(content))
+        if not found.merged.stale:
+            return found._replace(state="orphaned" if view.orphaned else "current")
+        if view.is_copy and not content.startswith(pod_copy.HEADER):
+            return found._replace(problem="The pod has replaced its hosts file with one of its own")
+        if not view.writable:
+            return found._replace(problem="The pod has a read-only mount of a hosts file that was since replaced")
+        if not node.content.strip():
+            raise Error("the node's own is empty")
+        if not check_mode:
+            pod_file.replace(view.fd, content, found.merged.content)
+    except (OSError, Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        return found._replace(problem=f"The pod's hosts file could not be updated: {cause}")
+    return found._replace(repaired=True)
+
+
+def _title(pod: Pod) -> str:
+    return f"{pod.namespace}/{pod.name}" if pod.namespace else pod.name
+
+
+def _pod_state(pod: Pod, files: Sequence[_FileState]) -> PodState:
+    problem = next((file.problem for file in files if file.problem), "")
     if len(pod.uid) == 32:  # a hash: deleting a static pod's mirror in the API restarts nothing
         remedy = "Restart the containers of this static pod on its node."
     elif pod.namespace:
         remedy = f"Restart the pod: kubectl -n {pod.namespace} delete pod {pod.name}"
     else:
         remedy = "Restart the pod with this UID."
-    return {
-        "namespace": pod.namespace,
-        "name": pod.name,
-        "state": max((verdict.state for verdict in verdicts), key=_STATES.index),
-        "apiserver": pod.apiserver,
-        "repaired": any(verdict.repaired for verdict in verdicts),
-        "in_sync": not problem,
-        "action": problem and f"{problem}. {remedy}",
-    }
+    return PodState(
+        pod.namespace,
+        pod.name,
+        state=max((file.state for file in files), key=_STATES.index),
+        apiserver=pod.apiserver,
+        repaired=any(file.repaired for file in files),
+        in_sync=not problem,
+        action=problem and f"{problem}. {remedy}",
+    )
 
 
-def _settle(view: View, node: NodeFile, check_mode: bool) -> _Verdict | None:
-    """Return None for a file that is none of our business."""
-    if not view.is_copy and not view.orphaned:
-        return _Verdict("current")
-    state = "orphaned" if view.orphaned else "stale"
-    try:
-        content = read(view.fd, node)
-        if view.is_copy and content.startswith(pod_copy.ORDINARY_HEADER):
-            return None
-        copy = pod_copy.split(content, node.content) if view.is_copy else None
-        if node.matches(copy.body if copy else content):
-            return _Verdict("orphaned" if view.orphaned else "current")
-        if view.is_copy and not copy:
-            return _Verdict(state, problem="The pod has replaced its hosts file with one of its own")
-        if not view.writable:
-            return _Verdict(state, problem="The pod has a read-only mount of a hosts file that was since replaced")
-        if not check_mode:
-            _rewrite(view, node)
-    except (OSError, Error) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        return _Verdict(state, problem=f"The pod's hosts file could not be updated: {cause}")
-    return _Verdict(state, repaired=True)
-
-
-def read(fd: int, node: NodeFile) -> bytes:
-    """Return the content behind an O_PATH descriptor."""
-    limit = 2 * len(node.content) + _SLACK
-    with open(mounts.reopen(fd, os.O_RDONLY), "rb") as stream:
-        # kubelet empties the copy before it writes it, whenever a container starts.
-        for _ in range(20):
-            if os.fstat(fd).st_size:
-                break
-            time.sleep(0.025)
-        if os.fstat(fd).st_size > limit:
-            raise Error(f"it is larger than {limit >> 20} MiB")
-        return stream.read(os.fstat(fd).st_size)
-
-
-def _rewrite(view: View, node: NodeFile) -> None:
-    from .._safefile.inplace import rewrite_in_place
-
-    def edit(old: bytes) -> bytes:
-        if not view.is_copy:
-            return node.content
-        copy = pod_copy.split(old, node.content)
-        if copy is None:
-            raise Error("something else was writing it")
-        return copy.with_body(node.content)
-
-    if not node.content.strip():
-        raise Error("the node's own is empty")
-    fd = mounts.reopen(view.fd, os.O_RDWR)
-    try:
-        rewrite_in_place(fd, edit)
-    finally:
-        os.close(fd)
+def _findings(merged: Sequence[tuple[str, Merged]]) -> Iterator[Finding]:
+    fault = faults([one for _title, one in merged])
+    if fault:
+        yield Finding("node_file_disputed", f"{fault}. Running pods keep the answers that they had")
+    for title, one in merged:
+        if one.disagreements:
+            names = listing([f"{name} to {address}, not {wanted}" for name, address, wanted in one.disagreements], "; ")
+            yield Finding("pod_conflict", f"{title} has a block of its own, or HostAliases, that map {names}")

@@ -17,7 +17,7 @@ def host_name() -> str:
     return os.uname().nodename.lower()
 
 
-def _is_local(root: str, address: str) -> bool:
+def has_address(root: str, address: str) -> bool:
     """Whether an interface has the address, or there is no telling."""
     # bind() is no test: nodes that share a virtual address set ip_nonlocal_bind.
     if ":" not in address:
@@ -35,7 +35,7 @@ def check(root: str, names: Sequence[str], address: str | None) -> Iterator[Find
             "the node's host name, by which Kubernetes knows it, is not among its names",
             "Set etchosts_name from ansible_facts.nodename, or add the host name to etchosts_aliases.",
         )
-    if address and not _is_local(root, address):
+    if address and not has_address(root, address):
         yield Finding(
             "address_not_local",
             "the address that Ansible connects to is on none of the node's interfaces, as with a floating IP",

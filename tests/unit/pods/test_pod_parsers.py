@@ -1,9 +1,8 @@
 import os
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts import pod_copy
-from ansible_collections.kubehosts.cluster.plugins.module_utils._pods.discovery import pod_uid
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system import mounts
+from ansible_collections.kubehosts.cluster.plugins.module_utils._system.containers import pod_uid
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,36 +10,9 @@ quick = settings(derandomize=True, max_examples=100, deadline=None, database=Non
 UID = "0b1f3c52-7a90-4c1e-9d55-3e8a6f2b7c10"
 HASH = "aee34d94416e9e0003527d69d979d501"
 
-lines = st.sampled_from([b"10.0.0.1 a\n", b"\n", b"# note\r\n", b"\xff", b"::1 b", pod_copy.HEADER])
-node_files = st.lists(lines).map(b"".join)
-aliases = st.sampled_from([b"", pod_copy.ALIASES + b"192.0.2.1\tone\ttwo\n"])
 paths = st.lists(st.binary(min_size=1).filter(lambda name: b"/" not in name and b"\0" not in name), min_size=1).map(
     lambda names: b"/" + b"/".join(names)
 )
-
-
-@quick
-@given(node_files, node_files, aliases)
-def test_a_refreshed_copy_is_what_kubelet_would_write(old, new, own):
-    copy = pod_copy.split(pod_copy.HEADER + old + own, new)
-
-    assert copy.body == old
-    assert copy.with_body(new) == pod_copy.HEADER + new + own
-
-
-@quick
-@given(aliases)
-def test_the_nodes_own_aliases_section_is_not_taken_for_the_pods(own):
-    section = pod_copy.ALIASES + b"192.0.2.9\tnode-alias\n"
-
-    copy = pod_copy.split(pod_copy.HEADER + b"10.0.0.1 old\n" + section + own, b"10.0.0.2 new\n" + section)
-
-    assert copy.aliases == own
-
-
-@pytest.mark.parametrize("content", [b"", pod_copy.ORDINARY_HEADER + b"127.0.0.1 localhost\n", b"\n" + pod_copy.HEADER])
-def test_other_files_are_not_copies(content):
-    assert pod_copy.split(content, b"") is None
 
 
 def escaped(path):

@@ -1,0 +1,66 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Read and rewrite a hosts file that a container has, and may be writing too."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import NamedTuple
+
+from .._base.errors import Error
+from .._safefile.inplace import overwrite
+from .._safefile.lease import WRITE, read_all, read_finished, take_lease
+from .._system import mounts
+from .._system.processes import Process
+from .node_file import PATH, NodeFile
+
+# A pod can write to its own copy, and must not be able to make us read without end.
+_SLACK = 16 << 20
+_WRITER_PATIENCE = 6
+_LEASE_PATIENCE = 0.5
+
+
+class PrivateCopy(NamedTuple):
+    content: bytes
+    changed_at: float
+
+
+def read(fd: int, node: NodeFile) -> bytes:
+    """Return the content behind an O_PATH descriptor, never a write that is under way."""
+    limit = 2 * len(node.content) + _SLACK
+    if os.fstat(fd).st_size > limit:
+        raise Error(f"it is larger than {limit >> 20} MiB")
+    return read_finished(f"/proc/self/fd/{fd}", _WRITER_PATIENCE)
+
+
+def replace(fd: int, old: bytes, new: bytes) -> None:
+    """Write `new` in place, unless the file no longer holds `old`: then the pod has written, and must lose nothing."""
+    writable = mounts.reopen(fd, os.O_RDWR)
+    try:
+        # With the lease, nobody else can open the file. A process that idly holds it open denies us one.
+        take_lease(writable, WRITE, _LEASE_PATIENCE)
+        if os.fstat(writable).st_size == len(old) and read_all(writable) == old:
+            overwrite(writable, old, new)
+    finally:
+        os.close(writable)
+
+
+def private_copy(process: Process, node: NodeFile) -> PrivateCopy | None:
+    """Return the hosts file that a process reads, or None if that is the node's own."""
+    root = f"/proc/{process.pid}/root"
+    try:
+        if os.path.samestat(os.stat(root), os.stat("/")) and os.path.samefile(root + PATH, PATH):
+            return None
+        fd = mounts.open_beneath(root, PATH)
+        try:
+            status = os.fstat(fd)
+            if os.path.samestat(status, os.stat(PATH)):
+                return None
+            if not stat.S_ISREG(status.st_mode):
+                raise Error("it is not a regular file")
+            return PrivateCopy(read(fd, node), status.st_ctime)
+        finally:
+            os.close(fd)
+    except (OSError, Error) as error:
+        raise Error(f"Could not read the hosts file of {process.name} (process {process.pid}): {error}") from None
