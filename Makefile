@@ -3,34 +3,49 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 TOOLS := .venv/.installed
-PYTEST := -m pytest -q -n auto
+PYTEST := -m pytest -q -n auto --dist worksteal
+EVERY_CORE := -m every_core tests/integration
+# Makes each of the targets in turn, and then prints how long each took.
+timed = @times=; for part in $(1); do \
+	  began=$$(date +%s); $(MAKE) --no-print-directory $$part || exit; \
+	  times="$$times $$part $$(($$(date +%s) - began))"; \
+	done; printf '%-12s %4d s\n' $$times
 
-.PHONY: demo check test lint sanity unit cores lab stress fuzz bench docs pins clean
+.PHONY: demo check test tools lint sanity unit integration cores lab stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
 demo: $(TOOLS)
 	@examples/demo/run.sh
 
-check: lint unit
+check:
+	$(call timed,tools lint unit)
 
-test: check sanity cores lab
+test:
+	$(call timed,tools lint unit integration sanity cores lab)
+
+tools: $(TOOLS)
 
 lint: $(TOOLS)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	PYTHONPATH=collections $(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/ansible-lint --offline
+	ANSIBLE_COLLECTIONS_PATH=collections $(BIN)/ansible-lint --offline
 
 sanity: $(TOOLS)
 	tools/sanity.sh
 
 unit: $(TOOLS)
-	$(BIN)/python $(PYTEST)
+	$(BIN)/python $(PYTEST) tests/unit
+	$(BIN)/python $(PYTEST) $(EVERY_CORE)
+
+integration: $(TOOLS)
+	$(BIN)/python $(PYTEST) -m 'not every_core' tests/integration
 
 # The oldest ansible-core, with modules on the oldest Python, and the newest ansible-core.
 cores: .cache/core-oldest/.installed .cache/core-newest/.installed .cache/python-3.8/.installed
-	KUBEHOSTS_NODE_PYTHON=$(CURDIR)/.cache/python-3.8/bin/python .cache/core-oldest/bin/python $(PYTEST)
-	.cache/core-newest/bin/python $(PYTEST)
+	KUBEHOSTS_NODE_PYTHON=$(CURDIR)/.cache/python-3.8/bin/python .cache/core-oldest/bin/python $(PYTEST) $(EVERY_CORE)
+	.cache/core-newest/bin/python $(PYTEST) $(EVERY_CORE)
 
 # Where the lab can't run, tools.lab says why. Only CI counts that as a failure.
 lab: $(TOOLS)

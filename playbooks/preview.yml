@@ -1,4 +1,17 @@
 ---
-- name: Show the table, without connecting to any host
+# Shows the table, without connecting to any host.
+- name: Plan
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'everyone') }}"
+  strategy: linear
+  gather_facts: false
+  vars_files: [parts/always.yml]
+  tags: ["{{ __kubehosts_always }}"]
+  tasks:
+    - name: Derive the table from the whole inventory
+      kubehosts.cluster.plan: {playbook: preview}
+      delegate_to: localhost
+      run_once: true
+      register: __kubehosts_plan
+
+- name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml
-  vars: {__kubehosts_playbook: preview}

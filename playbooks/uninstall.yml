@@ -1,16 +1,37 @@
 ---
-- name: Remove the block from every node
-  hosts: "{{ groups | kubehosts.cluster.nodes }}"
+# Each task adds its result to the node's log. A failure is logged too, and the last play fails that node.
+- name: Plan
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'everyone') }}"
+  strategy: linear
   gather_facts: false
-  ignore_errors: true  # The summary gives the exit code.
-  ignore_unreachable: true
   vars: {__kubehosts_playbook: uninstall}
+  vars_files: [parts/always.yml]
   tasks:
-    - name: Find the nodes
+    - name: Select the stages by their tags
+      run_once: true
+      delegate_to: localhost
+      block:
+        - name: Begin with no stage
+          ansible.builtin.set_fact: {__kubehosts_stages: []}
+          tags: ["{{ __kubehosts_always }}"]
+        - name: Select the removal
+          ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['write'] }}"}
+    - name: Derive the table
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
-    - name: Remove it from the file and from cloud-init's template
-      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: write}
+      tags: ["{{ __kubehosts_always }}"]
+
+- name: Remove the block from every node's file, and from cloud-init's template
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'nodes', stages=['write']) }}"
+  gather_facts: false
+  vars_files: [parts/always.yml]
+  tasks:
+    - name: Update the hosts file
+      kubehosts.cluster.visit:
+        plan: "{{ __kubehosts_plan.brief | default('') }}"
+        log: "{{ __kubehosts_node.log | default('') }}"
+        stages: "{{ __kubehosts_stages | default([]) }}"
+      register: __kubehosts_node
+      tags: ["{{ __kubehosts_always }}"]
 
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml
-  vars: {__kubehosts_playbook: uninstall}

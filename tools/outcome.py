@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -28,6 +29,20 @@ class Outcome:
         return {finding["kind"] for finding in self.report["findings"] if finding["severity"] in severities}
 
     @property
+    def summaries(self) -> list[list[str]]:
+        """The lines of each summary that was shown."""
+        tasks = re.findall(r"(?ms)^TASK \[[^\n]*Summary\] \*+\n(.*?)^(?=TASK|PLAY|NO MORE)", self.output)
+        return [*filter(None, ([*filter(_is_ours, text.splitlines())] for text in tasks))]
+
+    @property
     def summary(self) -> list[str]:
         """The lines that the run ended with."""
-        return list(json.JSONDecoder().raw_decode(self.output.rpartition('"summary": ')[2])[0])
+        return self.summaries[-1]
+
+    def recap(self, counter: str) -> set[str]:
+        """The hosts for which Ansible's recap counts any of this, such as `failed`."""
+        return set(re.findall(rf"(?m)^(\S+) +: ok=.*\b{counter}=[1-9]", self.output))
+
+
+def _is_ours(line: str) -> bool:
+    return bool(line) and not line.startswith(("ok: [", "skipping: [", "[WARNING]"))

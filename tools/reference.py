@@ -78,7 +78,7 @@ def _sections() -> Iterator[str]:
 
     yield "## Kinds of finding"
     yield "The usual severity in a run that writes, and in an audit. [Audit and report](report.md) has the exceptions."
-    kinds = importlib.import_module(f"{PLUGINS}.plugin_utils._findings").KINDS
+    kinds = importlib.import_module(f"{PLUGINS}.plugin_utils._report.kinds").KINDS
     rows = ((f"`{name}`", kind.writing, kind.looking, kind.meaning) for name, kind in kinds.items())
     yield _table(("Kind", "Run", "Audit", "Meaning"), rows)
 

@@ -11,7 +11,7 @@ boot() { printf '127.0.0.1 localhost\n192.0.2.99 build-cache  # typed by hand\n'
 scale() {
   printf '\n== %s\n$ ansible-playbook -i inventory scale.yml\n' "$1"
   ansible-playbook -i "$work/inventory" scale.yml </dev/null >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
-  sed -n '/"summary"/,/^ *]/s/^ *"\(.*\)",\{0,1\}$/  \1/p' "$work/log"
+  sed -n '/^TASK .Summary/,/^ok:/{/^TASK/d;/^ok:/d;s/^/  /p;}' "$work/log"
 }
 
 for node in $(sed -n 's/ ip=.*//p' "$work/inventory/hosts.ini"); do boot "$node"; done

@@ -1,10 +1,25 @@
 ---
-# Runs once, on the controller. `localhost` alone would be skipped under --limit, and `all` with an empty inventory.
 - name: Sum up
-  hosts: all:localhost
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'everyone') }}"
   strategy: linear
   gather_facts: false
-  tags: always
+  any_errors_fatal: true  # After a failure, no later play runs on any host.
+  vars_files: [always.yml]
+  tags: ["{{ __kubehosts_always }}"]
   tasks:
-    - name: Report, and fail if anything went wrong
-      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: summary}
+    - name: Report
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _report}
+    - name: Give the verdict
+      block:
+        - name: Fail each host that has an error
+          ansible.builtin.fail:
+            msg: "{{ __kubehosts_report.failures[inventory_hostname] }}"  # The summary below says what to do.
+          delegate_to: localhost
+          run_once: "{{ not __kubehosts_report.failures }}"
+          when: inventory_hostname in __kubehosts_report.failures
+      always:
+        - name: Summary
+          kubehosts.cluster.summary:
+            text: "{{ __kubehosts_report.summary }}"
+          delegate_to: localhost
+          run_once: true

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..plugin_utils._groups import Groups, control_plane_pattern, node_pattern
+from ..plugin_utils._table.groups import Groups, control_plane_pattern, node_pattern
 
 
 class FilterModule:

@@ -113,6 +113,14 @@ options:
       fail: Write nothing.
       remove: Take that name off the line. In another tool's marked block, warn instead.
     default: warn
+  on_own_loopback:
+    description: What to do when a loopback line has this machine's own name, and the block has it too.
+    type: str
+    choices:
+      keep: Leave the line as the distribution wrote it.
+      remove: Take that name off the line, so that it resolves only to its real address. C(localhost) stays.
+    default: keep
+    version_added: 1.1.0
   max_loss:
     description:
       - Refuse to drop or re-address more than this share of the block's hosts, if that is more than one host. A host
@@ -187,7 +195,7 @@ conflicts:
   elements: dict
   sample: [{name: cp1, address: 192.0.2.99, line: 3, wanted: 192.0.2.11, owner: kops, removed: false}]
 own_loopback:
-  description: Names in the block that are this machine's, and that a loopback line maps too.
+  description: Names in the block that are this machine's, and that a loopback line maps too, or did.
   returned: success
   type: list
   elements: str
@@ -232,6 +240,7 @@ def main() -> None:
             "encoding": {"type": "str", "default": "utf-8"},
             "adopt": {"type": "list", "elements": "str", "default": []},
             "on_conflict": {"type": "str", "default": "warn", "choices": ["warn", "fail", "remove"]},
+            "on_own_loopback": {"type": "str", "default": "keep", "choices": ["keep", "remove"]},
             "max_loss": {"type": "str", "default": "100%"},
             "lock_timeout": {"type": "float", "default": 30},
         },

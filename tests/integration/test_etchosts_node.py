@@ -5,6 +5,8 @@ import os
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.conflicts import Conflict
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mapping_digest
 
 from tests.support.hosts_files import (
@@ -17,6 +19,8 @@ from tests.support.hosts_files import (
     the_finding,
     unpacked,
 )
+
+pytestmark = pytest.mark.every_core
 
 TABLE = "10.0.0.1 n1\n10.0.0.2 n2\n"
 NINE = "".join(f"10.0.0.{number} n{number}\n" for number in range(1, 10))
@@ -35,10 +39,10 @@ def test_install_repeat_and_uninstall(hosts):
     assert unpacked(first["changes"]) == {"added": added, "removed": []}
 
     again = etchosts_node(hosts, table, extra="10.0.0.3 lb\n")
-    assert (again["changed"], again["findings"], "changes" in again) == (False, [], False)
+    assert (again["changed"], again["findings"], again["changes"]) == (False, [], "")
     assert pack(table) not in json.dumps(again)
 
-    assert unpacked(etchosts_node(hosts, "", state="absent")["unresolved"]) == ["lb", "n1", "n2"]
+    assert unpacked(etchosts_node(hosts, "", present=False)["unresolved"]) == ["lb", "n1", "n2"]
     assert hosts.read_bytes() == BASE
 
 
@@ -51,7 +55,9 @@ def test_check_mode_gives_the_digest_of_what_would_be(hosts):
 
 def test_kubespray_block_is_adopted_and_feeds_the_placeholders(hosts):
     put(hosts, BASE + kubespray_block(b"10.0.0.9 n1 stale\n10.0.0.2 n2\n10.0.0.8 cache\n"))
-    result = etchosts_node(hosts, "10.0.0.1 n1\n#keep n2\n#keep n3 n3.lab\n")
+    result = etchosts_node(
+        hosts, "10.0.0.1 n1\n", keeps=[Keep("n2", ["n2"], [], 1), Keep("n3", ["n3", "n3.lab"], [], 1)]
+    )
     assert hosts.read_bytes() == BASE + role_block(TABLE.encode()) + b"10.0.0.8 cache\n"
     assert kinds(result) == ["adopted_dropped", "adopted_kept", "entry_missing"]
     assert the_finding(result, "entry_missing")["detail"].endswith("for n3 n3.lab")
@@ -61,9 +67,8 @@ def test_kubespray_block_is_adopted_and_feeds_the_placeholders(hosts):
 def test_damaged_file_is_mended_and_reported(hosts):
     put(hosts, b"# END kubehosts cluster nodes\n127.0.1.1 n1\n127.0.1.1 n2\n").chmod(0o600)
     result = etchosts_node(hosts, TABLE, own_names=["n1"])
-    assert kinds(result) == ["conflict", "file_mode", "localhost_missing", "loopback_name", "stray_marker"]
-    conflict = the_finding(result, "conflict")
-    assert conflict["detail"] == "line 3 maps n2 to 127.0.1.1, not 10.0.0.2"
+    assert kinds(result) == ["file_mode", "localhost_missing", "loopback_name", "stray_marker"]
+    assert [str(Conflict(**one)) for one in result["conflicts"]] == ["line 3 maps n2 to 127.0.1.1, not 10.0.0.2"]
     assert hosts.read_bytes() == b"127.0.0.1 localhost\n127.0.1.1 n1\n127.0.1.1 n2\n" + role_block(TABLE.encode())
     assert hosts.stat().st_mode & 0o777 == 0o600
 
@@ -72,8 +77,10 @@ def test_conflict_fails_a_run_but_not_an_audit(hosts):
     put(hosts, BASE + b"10.9.9.9 n1\n")
     assert etchosts_node(hosts, TABLE, on_conflict="fail")["kind"] == "conflict"
     for policy in ("fail", "remove"):
-        assert kinds(etchosts_node(hosts, TABLE, on_conflict=policy, audit=True, check=True)) == ["conflict"]
-    assert kinds(etchosts_node(hosts, TABLE, on_conflict="remove")) == ["conflict_removed"]
+        assert len(etchosts_node(hosts, TABLE, on_conflict=policy, stage="verify")["conflicts"]) == 1
+    assert hosts.read_bytes() == BASE + b"10.9.9.9 n1\n"
+    assert etchosts_node(hosts, TABLE, on_conflict="remove")["conflicts"][0]["removed"]
+    assert hosts.read_bytes() == BASE + role_block(TABLE.encode())
 
 
 def test_loss_guard_and_its_exceptions(hosts):
@@ -81,9 +88,9 @@ def test_loss_guard_and_its_exceptions(hosts):
     refused = etchosts_node(hosts, TABLE)
     assert refused["kind"] == "loss_guard"
     assert "n3, n4, n5, n6, n7, n8, n9. If that is intended, confirm with -e etchosts_max_loss=100%" in refused["msg"]
-    assert len(unpacked(etchosts_node(hosts, TABLE, audit=True, check=True)["changes"])["removed"]) == 7
+    assert len(unpacked(etchosts_node(hosts, TABLE, stage="verify")["changes"])["removed"]) == 7
     assert hosts.read_bytes() == BASE + role_block(NINE.encode())
-    assert etchosts_node(hosts, TABLE, released=["N3", "n4", "n5", "10.0.0.6"])["changed"]
+    assert etchosts_node(hosts, TABLE, released=["n3", "n4", "n5", "10.0.0.6"])["changed"]
 
 
 def test_run_without_changes_still_cleans_up(hosts):
@@ -91,3 +98,34 @@ def test_run_without_changes_still_cleans_up(hosts):
     leftover = put(hosts.with_name(".hosts.kubehosts-new.1"), b"127.0")
     assert not etchosts_node(hosts, TABLE)["changed"]
     assert not leftover.exists()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"127.0.0.1 localhost\n127.0.1.1 n1\n", b"127.0.0.1 localhost\n"),
+        (b"127.0.0.1 n1 localhost\n::1 N1 localhost\n", b"127.0.0.1 localhost\n::1 localhost\n"),
+    ],
+)
+def test_the_own_name_leaves_loopback_if_asked_to(hosts, before, after):
+    put(hosts, before)
+    options = {"own_names": ["n1"], "on_own_loopback": "remove"}
+
+    assert kinds(etchosts_node(hosts, TABLE, stage="verify", **options)) == ["conflict"]
+    assert kinds(etchosts_node(hosts, TABLE, **options)) == ["conflict_removed"]
+    assert hosts.read_bytes() == after + role_block(TABLE.encode())
+    assert kinds(etchosts_node(hosts, TABLE, **options)) == []
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "found"),
+    [
+        (b"10.0.0.1 oldname\n", b"", ["line 3 makes the name of 10.0.0.1 'oldname', not 'n1'"]),
+        (b"10.0.0.1 n1\n10.0.0.1 oldname\n", b"", []),
+        (b"", b"10.0.0.1 oldname\n", []),
+    ],
+)
+def test_an_old_name_that_a_reverse_lookup_would_find_is_reported(hosts, above, below, found):
+    put(hosts, BASE + above + role_block(TABLE.encode()) + below)
+    for stage in ("write", "verify"):
+        assert [finding["detail"] for finding in etchosts_node(hosts, TABLE, stage=stage)["findings"]] == found

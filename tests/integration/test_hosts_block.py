@@ -10,6 +10,8 @@ import pytest
 from tests.support.hosts_files import BASE, BEGIN, END, hosts_block, kubespray_block, litter, marked, put
 from tools import run_module
 
+pytestmark = pytest.mark.every_core
+
 N1 = "10.0.0.1 n1\n"
 TIGHT_UMASK = ["sh", "-c", 'umask 077; exec "$@"', "-"]
 

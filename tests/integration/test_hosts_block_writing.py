@@ -12,6 +12,8 @@ import pytest
 from tests.support.hosts_files import BASE, hosts_block, litter, marked, put, start_hosts_block
 from tools import run_module
 
+pytestmark = pytest.mark.every_core
+
 N1 = "10.0.0.1 n1\n"
 WRITTEN = BASE + marked(N1.encode())
 

@@ -1,12 +1,16 @@
 """The collection as users get it, outside the checkout."""
 
+import os
+import re
 import shutil
 import subprocess
+import sys
 import tarfile
+from pathlib import Path
 
 import pytest
 
-from tests.support.scratch_cluster import REPO, THREE_LINES, THREE_NODES, tool
+from tests.support.scratch_cluster import REPO, THREE_LINES, THREE_NODES, no_network, tool
 
 
 @pytest.fixture(scope="module")
@@ -70,4 +74,26 @@ def test_the_kubespray_example_publishes_names_before_the_join_and_verifies_afte
     result = cluster.run(example, **outside)
 
     assert (result.rc, result.report["playbook"], result.summary) == (0, "scale", ["3 nodes: 3 unchanged."])
-    assert result.output.count('"summary"') == 2
+    assert len(result.summaries) == 2
+
+
+def test_the_readmes_commands_work_as_typed_in_a_clone(converged, source, tmp_path):
+    clone = tmp_path / "clone"
+    subprocess.run(["git", "clone", "--quiet", source, clone], check=True)
+    (clone / "inventory").symlink_to(converged.inventory)
+    converged.put("inventory/group_vars/all/root.yml", "ansible_become: false\n")
+    (clone / ".venv").symlink_to(REPO / ".venv")
+    os.utime(clone / "requirements/dev.txt", (0, 0))  # So that make takes the tools as they are.
+    readme = (clone / "README.md").read_text()
+    (example,) = re.findall(r"(?s)```yaml\n# requirements.yml\n(.*?)```", readme)
+    (clone / "requirements.yml").write_text(re.sub(r"https://\S+", f"file://{source}", example))
+    commands = [line for block in re.findall(r"(?s)```sh\n(.*?)```", readme) for line in block.splitlines() if line]
+    commands += re.findall(r"`(ansible-[^`]+)`", readme)
+    env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
+
+    assert len(commands) >= 7
+    for command in [*commands, "ansible-galaxy collection install --force ."]:
+        typed = [*no_network(), "sh", "-c", command.replace("make test", "make --dry-run test")]
+        subprocess.run(typed, cwd=clone, env=env, stdin=subprocess.DEVNULL, check=True)
+    assert (tmp_path / ".ansible/collections/ansible_collections/kubehosts/cluster/MANIFEST.json").exists()
+    assert subprocess.check_output(["git", "status", "--porcelain", "--untracked-files=no"], cwd=clone) == b""

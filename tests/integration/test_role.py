@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scratch_cluster import LOCALHOST, THREE_LINES, THREE_NODES, tool
+from tests.support.scratch_cluster import BEGIN, END, LOCALHOST, THREE_LINES, THREE_NODES, tool
 
 PLAY = "- hosts: all\n  gather_facts: false\n  roles: [kubehosts.cluster.etchosts]\n"
 FROM_FACTS = "etchosts_aliases: '{{ inventory_hostname }}-{{ ansible_facts.system | lower }}'\n"
@@ -24,6 +24,7 @@ if mitogen := importlib.util.find_spec("ansible_mitogen"):  # Not pinned for a c
     WAYS["mitogen"] = ("", {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(STRATEGIES)})
 
 
+@pytest.mark.every_core
 @pytest.mark.parametrize("way", WAYS)
 def test_every_way_to_run_gives_the_same_files_and_one_summary(cluster, way):
     keywords, env = WAYS[way]
@@ -33,7 +34,7 @@ def test_every_way_to_run_gives_the_same_files_and_one_summary(cluster, way):
 
     assert result.rc == 0
     assert [cluster.block(node) for node in ("cp1", "w1", "w2")] == [WITH_FACTS] * 3
-    assert result.output.count('"summary"') == 1
+    assert len(result.summaries) == 1
     assert result.report["nodes"]["changed"] == ["cp1", "w1", "w2"]
 
 
@@ -83,8 +84,10 @@ def test_a_condition_that_is_false_on_the_first_host_skips_only_that_host(cluste
     )
 
     assert (result.rc, cluster.file("cp1").read_text(), cluster.block("w1")) == (0, LOCALHOST, THREE_LINES)
+    assert result.summary[0] == "3 nodes: 2 changed, 1 left out."
 
 
+@pytest.mark.every_core
 def test_two_clusters_share_an_admin_host_and_parameters_outrank_the_inventory(cluster):
     cluster.hosts(
         "[etchosts_nodes]\nadmin\n[one]\na ip=192.0.2.1 etchosts_domain=x.test\n[two]\nb ip=192.0.2.2\n"
@@ -106,6 +109,7 @@ def test_two_clusters_share_an_admin_host_and_parameters_outrank_the_inventory(c
     )
 
 
+@pytest.mark.every_core
 def test_several_sources_a_script_variable_files_templates_and_vaulted_values(cluster):
     password = cluster.put("password", "not a secret")
     vaulted = tool("ansible-vault", "encrypt_string", "--vault-password-file", password, "-n", "ip", "192.0.2.31")
@@ -134,6 +138,7 @@ def test_several_sources_a_script_variable_files_templates_and_vaulted_values(cl
     assert cluster.block("w1") == [*table, "192.0.2.200 cache"]
 
 
+@pytest.mark.every_core
 def test_kubespray_settings_on_the_group_that_it_creates_at_run_time(cluster):
     cluster.put(
         "inventory/group_vars/k8s_cluster/k8s-cluster.yml",
@@ -149,6 +154,7 @@ def test_kubespray_settings_on_the_group_that_it_creates_at_run_time(cluster):
     assert (result.kinds("warning"), result.kinds("error", "note")) == ({"suspect_setting", "entries_off"}, set())
 
 
+@pytest.mark.every_core
 @pytest.mark.parametrize(
     "value", ['"x\\n192.0.2.66 w1"', "!unsafe \"{{ lookup('pipe', 'touch MARK') }}\"", '"$(touch MARK)"', '"x # y"']
 )
@@ -161,3 +167,52 @@ def test_inventory_text_stays_text(cluster, value):
     assert (result.rc, result.summary[1][:20]) == (2, "w1: etchosts_aliases")
     assert not mark.exists()
     assert set(cluster.files().values()) == {LOCALHOST}
+
+
+def tasks(*steps, keywords=""):
+    """A step is a task, or a `tasks_from` of the role etchosts."""
+    include = "ansible.builtin.include_role: {{name: kubehosts.cluster.etchosts, tasks_from: {}}}"
+    listed = "".join(f"    - {step if ':' in step else include.format(step)}\n" for step in steps)
+    return f"- hosts: all\n  gather_facts: false\n{keywords}  tasks:\n{listed}"
+
+
+@pytest.mark.parametrize("keywords", ["  serial: 1\n", "  strategy: free\n"])
+def test_an_included_role_sums_up_once_for_all_hosts(cluster, keywords):
+    result = cluster.play(tasks("main", keywords=keywords), "--forks=1")
+
+    assert [lines[0] for lines in result.summaries] == ["3 nodes: 3 changed."]
+    assert result.report["nodes"]["changed"] == ["cp1", "w1", "w2"]
+
+
+def test_each_use_of_the_role_has_its_own_table_and_summary(cluster):
+    result = cluster.play(tasks("main", "ansible.builtin.add_host: {name: nfs, ip: 192.0.2.9}", "main"))
+
+    assert [lines[0] for lines in result.summaries] == ["3 nodes: 3 changed."] * 2
+    assert result.summary[1] == "3 nodes (cp1, w1, w2): added nfs (192.0.2.9)"
+
+
+def test_verify_after_the_file_was_wiped_reports_the_drift(cluster):
+    wipe = "{ansible.builtin.raw: 'echo 127.0.0.1 localhost >{{ etchosts_path }}', when: inventory_hostname == 'w1'}"
+    result = cluster.play(tasks("main", wipe, "verify", "summary"))
+
+    assert (result.report["ok"], result.findings("drift_missing")[0]["nodes"]) == (False, ["w1"])
+    assert any(line.startswith("ERROR drift_missing on w1") for line in result.summary)
+
+
+def test_the_roles_parts_can_be_put_together_as_scale_does(cluster):
+    restart = "ansible.builtin.include_role: {{name: kubehosts.cluster.rolling_restart, tasks_from: {}}}".format
+    steps = ("plan", "write", "refresh", restart("control_plane"), "refresh_apiserver", restart("workers"), "verify")
+    result = cluster.play(tasks(*steps, "summary", restart("main")))
+
+    assert (result.rc, result.report["ok"], cluster.block("w2")) == (0, True, THREE_LINES)
+    assert [lines[0] for lines in result.summaries] == ["3 nodes: 3 changed.", "3 nodes: 3 unchanged."]
+
+
+def test_another_tools_block_is_adopted(cluster):
+    block = "### {0} KUBEASZ MANAGED BLOCK\n".format
+    cluster.boot("w1", text=f"{LOCALHOST}{block('BEGIN')}192.0.2.99 cp1\n{block('END')}192.0.2.80 wiki\n")
+
+    result = cluster.write(etchosts_adopt=[block("{mark}").strip()])
+
+    assert (result.rc, result.findings("conflict")) == (0, [])
+    assert cluster.file("w1").read_text() == "\n".join([LOCALHOST + BEGIN, *THREE_LINES, END, "192.0.2.80 wiki\n"])

@@ -10,12 +10,13 @@ from tests.support.scratch_cluster import BEGIN, DOWN, END, LOCALHOST, REPO, THR
 W3 = "192.0.2.23 w3.cluster.local w3"
 
 
+@pytest.mark.every_core
 def test_old_group_names_upper_case_and_etcd_only_nodes(cluster, tmp_path):
     cluster.hosts(
         "[kube-master]\nMST1 ip=192.0.2.1\n[kube-node]\nWRK1 ansible_host=192.0.2.2\n[etcd]\nETC1 ip=192.0.2.3\n"
     )
 
-    result = cluster.run(REPO / "scale.yml", cwd=tmp_path)
+    result = cluster.run(REPO / "scale.yml", cwd=tmp_path, env={"ANSIBLE_COLLECTIONS_PATH": str(tmp_path)})
 
     assert result.rc == 0
     for node in ("MST1", "WRK1", "ETC1"):
@@ -38,6 +39,7 @@ def test_a_run_with_nothing_to_do_takes_one_module_run_a_node_and_one_line(conve
     assert "WARNING" not in result.output
 
 
+@pytest.mark.every_core
 def test_check_mode_touches_nothing_and_gives_the_real_summary(converged):
     converged.hosts(THREE_NODES.replace("192.0.2.22", "192.0.2.99") + "w3 ip=192.0.2.23\n")
     converged.boot("w3")
@@ -55,6 +57,7 @@ def test_check_mode_touches_nothing_and_gives_the_real_summary(converged):
     ]
 
 
+@pytest.mark.every_core
 def test_every_inventory_error_comes_once_and_nothing_is_written(cluster):
     cluster.hosts(
         THREE_NODES.replace("192.0.2.21", "192.0.2.021")
@@ -89,6 +92,7 @@ def test_a_limit_gives_the_full_table_then_fails_with_the_command_that_finishes(
     assert converged.block("w1") == [*THREE_LINES, W3]
 
 
+@pytest.mark.every_core
 def test_a_down_node_whose_address_is_a_fact_keeps_its_line_in_place(converged):
     converged.hosts(THREE_NODES.replace("w1 ip=192.0.2.21", f"w1 {DOWN}") + "w3 ip=192.0.2.23\n")
 
@@ -181,6 +185,7 @@ def test_a_batch_size_that_is_no_number_does_not_cut_the_run_short(converged, ba
     assert ('rolling_restart_batch is "20%"' in str(result.summary)) is bool(failed)
 
 
+@pytest.mark.every_core
 def test_the_report_goes_to_awx_even_from_a_failed_run(converged):
     result = converged.run("scale", "--limit", "w1", env={"ANSIBLE_SHOW_CUSTOM_STATS": "1"})
 
@@ -210,9 +215,13 @@ def test_preview_shows_each_source_and_connects_to_nothing(cluster):
         f"{W3}  # w3, from ansible_host",
         "# w4: not known without its facts. So far: w4.cluster.local w4",
         "192.0.2.9 nfs.cluster.local nfs  # nfs, from ip, not a node",
+        "# Nodes, being in the group kube_control_plane: cp1",
+        "# Nodes, being in the group kube_node: w1, w2, w3, w4",
+        "# No nodes, being in no group of the cluster, unless the cluster has a Node of that name and address: nfs",
     ]
 
 
+@pytest.mark.every_core
 def test_uninstall_gives_the_bytes_back_whatever_the_addresses_are(converged):
     converged.hosts(THREE_NODES.replace("192.0.2.21", "not-an-address"))
     converged.boot("w2", text=converged.file("w2").read_text() + "192.0.2.11 cp1\n")
@@ -246,3 +255,49 @@ def test_removing_n1_keeps_n10_and_a_localhost_line_led_by_an_alias(cluster):
     assert cluster.write().rc == 0
 
     assert cluster.file("n10").read_text() == f"{theirs}{BEGIN}\n192.0.2.10 n10\n{END}\n"
+
+
+def test_a_known_down_node_that_goes_by_its_address_keeps_its_line(converged):
+    hosts = THREE_NODES.replace("w1 ip=192.0.2.21", "192.0.2.21 ip='{{ ansible_facts.eth1.ipv4.address }}'")
+    converged.hosts(hosts + "w3 ip=192.0.2.23\n")
+
+    result = converged.run("scale", "-e", "etchosts_known_down=192.0.2.21")
+
+    assert (result.rc, sorted(converged.block("cp1"))) == (0, [*THREE_LINES, W3])
+    assert not any("keep" in text for text in converged.files().values())
+
+
+def test_settings_as_people_type_them_in_an_ini_file(cluster):
+    settings = "etchosts_exclude=w2  # replaced by w1\netchosts_domain=no\netchosts_domian=k.test\n"
+    cluster.hosts(f"{THREE_NODES}[all:vars]\n{settings}")
+
+    result = cluster.write("-e", "db_pin=73914", "--limit", "w1")
+
+    assert cluster.block("w1") == ["192.0.2.11 cp1", "192.0.2.21 w1"]
+    assert result.findings("suspect_setting")[0]["detail"].endswith("The nearest is etchosts_domain.")
+    assert "(as before)" in result.findings("left_out")[0]["fix"]
+    assert "73914" not in result.output + json.dumps(result.report)
+
+
+@pytest.mark.every_core
+def test_ansibles_patterns_exclude_but_do_not_pass_the_loss_guard(converged):
+    result = converged.write("-e", "etchosts_exclude=w*")
+    assert (result.rc, result.findings("loss_guard")[0]["nodes"]) == (2, ["cp1"])
+
+
+def test_installers_variables_correct_a_block_that_was_derived_without_them(cluster):
+    hosts = "[rke2_servers]\nbox0 ansible_host=192.0.2.1 {}\n[rke2_agents]\nbox1 ansible_host=192.0.2.2 {}\n"
+    cluster.boot("box0", "box1", text=f"{LOCALHOST}{BEGIN}\n192.0.2.1 box0\n192.0.2.2 box1\n{END}\n")
+    cluster.hosts(hosts.format("node_ip=198.51.100.1 node_name=srv-a", "node_ip=198.51.100.2"))
+
+    assert cluster.write().rc == 0
+    assert cluster.block("box1") == ["198.51.100.1 srv-a box0", "198.51.100.2 box1"]
+
+
+def test_control_planes_are_known_by_their_groups_words_and_other_servers_are_left_alone(cluster):
+    cluster.hosts(THREE_NODES.replace("kube_control_plane", "control-plane") + "[db_servers]\ndb ip=192.0.2.9\n")
+
+    result = cluster.run("scale")
+
+    assert (result.rc, result.report["control_planes"], cluster.module_runs()) == (0, ["cp1"], 3)
+    assert (len(cluster.block("cp1")), result.summary[-1]) == (4, "Listed, and taken for no node: db")

@@ -92,14 +92,14 @@ def serve_dns(node, mode):
 
 
 def test_placeholder_record_that_outranks_the_file_is_found(node):
-    assert kinds(run(node)) == kinds(run(node, audit=True, check=True)) == []
+    assert kinds(run(node)) == kinds(run(node, stage="verify")) == []
     with serve_dns(node, "placeholder"):
         assert "n1 (203.0.113.123), n2 (203.0.113.123)" in the_finding(run(node), "resolver_mismatch")["detail"]
 
 
 def test_names_that_are_not_on_disk_yet_are_not_asked_for(node):
     with serve_dns(node, "placeholder"):
-        assert kinds(run(node, audit=True, check=True)) == []
+        assert kinds(run(node, stage="verify")) == []
 
 
 def test_resolver_that_never_answers_is_given_up_on(node):

@@ -3,6 +3,7 @@
 import json
 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack, unpack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import to_wire
 
 from tools import run_module
 
@@ -47,8 +48,13 @@ def hosts_block(path, wrapper=(), **options):
     return run_module.finish(start_hosts_block(path, wrapper, **options))
 
 
-def etchosts_node(path, table, wrapper=(), **options):
-    return run_module.run("etchosts_node", _arguments(path, table=pack(table), **options), wrapper)
+def etchosts_node(path, table, wrapper=(), stage="write", check=False, diff=False, **desired):
+    """Return what the module says of the file, or its failure. Other options are fields of Desired."""
+    arguments = {"stages": [stage], "desired": to_wire({"path": str(path), **desired}), "table": table and pack(table)}
+    result = run_module.run(
+        "etchosts_node", {"_ansible_check_mode": check, "_ansible_diff": diff, **arguments}, wrapper
+    )
+    return {**result, **result["node"]["file"]} if "node" in result else result
 
 
 def unpacked(text):

@@ -36,11 +36,12 @@ def no_network():
 
 def tool(name, *arguments, cwd=REPO, env=None):
     """Run one of the commands of the ansible-core under test."""
+    usual = {"ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1", "ANSIBLE_COLLECTIONS_PATH": str(REPO / "collections")}
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
     done = subprocess.run(
         [*no_network(), Path(sys.executable).with_name(name), *map(str, arguments)],
         cwd=cwd,
-        env={**inherited, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_PIPELINING": "1", **(env or {})},
+        env={**inherited, **usual, **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -1,6 +1,5 @@
 """The reference, its sources and the code say the same."""
 
-import dataclasses
 import importlib
 import re
 from unittest import mock
@@ -8,9 +7,9 @@ from unittest import mock
 import pytest
 import yaml
 from ansible_collections.kubehosts.cluster.plugins.doc_fragments._node import ModuleDocFragment
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._findings import KINDS
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._settings import NodeOptions, hosts_path
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._values import Variables
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.kinds import KINDS
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.settings import hosts_path, node_options
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
 
 from tools import reference
 from tools.reference import REPO, ROLES
@@ -41,7 +40,7 @@ def test_the_page_is_as_make_docs_writes_it():
 
 
 def test_the_code_reads_just_the_variables_that_are_described():
-    read = re.findall(VARIABLE, source("plugins/plugin_utils/*.py", "roles/*/tasks/*.yml"))
+    read = re.findall(VARIABLE, source("plugins/plugin_utils/**/*.py", "plugins/action/*.py", "roles/*/tasks/*.yml"))
 
     assert set(read) - NOT_VARIABLES == set(OPTIONS)
 
@@ -49,13 +48,13 @@ def test_the_code_reads_just_the_variables_that_are_described():
 def test_the_roles_defaults_are_the_described_ones_and_the_codes():
     assert {name: OPTIONS[name]["default"] for name in DEFAULTS} == DEFAULTS
     unset, given = Variables({}), Variables(DEFAULTS)
-    assert dataclasses.asdict(NodeOptions.read(unset, [])) == dataclasses.asdict(NodeOptions.read(given, []))
+    assert node_options(unset, []) == node_options(given, [])
     assert hosts_path(unset) == hosts_path(given)
 
 
 def test_the_code_raises_just_the_kinds_that_are_described():
-    code = source("plugins/module_utils/**/*.py", "plugins/plugin_utils/*.py").replace(
-        source("plugins/plugin_utils/_findings.py"), ""
+    code = source("plugins/module_utils/**/*.py", "plugins/plugin_utils/**/*.py", "plugins/action/*.py").replace(
+        source("plugins/plugin_utils/_report/kinds.py"), ""
     )
 
     assert set(re.findall(r'\b[Ff]inding\(\s*"(\w+)"', code)) <= set(KINDS)

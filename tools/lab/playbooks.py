@@ -38,7 +38,7 @@ def write_inventory(
 def environment() -> dict[str, str]:
     """This process's environment without Molecule's Ansible settings, so that the repository's own apply."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE_", "MOLECULE_"))}
-    return {**kept, "ANSIBLE_NOCOLOR": "1"}
+    return {**kept, "ANSIBLE_NOCOLOR": "1", "ANSIBLE_COLLECTIONS_PATH": str(REPO / "collections")}
 
 
 def command(playbook: str | Path, inventory: Path, *arguments: str, user: str = "root") -> list[str]:

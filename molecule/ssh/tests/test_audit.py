@@ -89,10 +89,9 @@ def test_nodes_that_are_unreachable_or_outside_the_limit(three, kubespray, audit
     assert (result.findings("unreachable")[0]["nodes"], result.findings("left_out")[0]["nodes"]) == (["s3"], ["s2"])
 
 
-def test_an_audit_takes_two_module_runs_a_worker_and_says_what_it_skipped(three, kubespray, audit):
+def test_an_audit_takes_one_module_run_a_node_and_says_what_it_skipped(three, kubespray, audit):
     result = audit(kubespray(three), three, "-vvv")
 
     assert result.rc == 0
-    assert result.output.count(f"<{three[1].address}> SSH: EXEC") == 2
-    (line,) = result.summary
-    assert line.startswith("Audit of 3 nodes: no problems. Skipped: Nodes against the inventory")
+    assert result.output.count(f"<{three[1].address}> SSH: EXEC") == 1
+    assert "\nAudit of 3 nodes: no problems. Skipped: Nodes against the inventory" in result.output

@@ -68,7 +68,7 @@ def test_a_node_that_is_down_while_another_is_added(three, plain, kubespray, pla
 
     assert result.rc != 0
     assert result.report["nodes"]["changed"] == ["s1", "s2", "s4"]
-    assert '"msg": "unreachable (s3)"' in result.output
+    assert (result.recap("failed"), result.recap("ignored")) == ({"s3"}, set())
     assert resolve(s1, "s3", "s4") == resolve(s4, "s3", "s4") == [s3.address, s4.address]
     assert (known.rc, known.report["nodes"]["known_down"]) == (0, ["s3"])
     assert f"<{s1.address}> ESTABLISH" in known.output

@@ -122,7 +122,7 @@ def test_fifty_changes_beside_another_writer_lose_nobodys_lines(cloud, kubespray
 
     log, final = cloud.read("/root/rival.py.log").splitlines(), cloud.read("/etc/hosts")
     assert result.rc == 0
-    assert result.output.count('"1 node: 1 changed."') == 50
+    assert [lines[0] for lines in result.summaries] == ["1 node: 1 changed."] * 50
     assert len(log) > 50
     assert [line for line in log if not line.startswith("kept")] == []
     assert final.startswith(base)

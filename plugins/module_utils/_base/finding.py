@@ -6,6 +6,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# A fix may hold these. They stand for the user's own command line with that playbook, and for `ansible` on the hosts.
+SCALE, AD_HOC = "<scale>", "<ansible>"
+
 
 class Finding(NamedTuple):
     """Equal findings on many nodes are reported as one, so `detail` avoids what differs from node to node."""

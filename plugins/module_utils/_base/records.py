@@ -21,7 +21,7 @@ def to_wire(value: Any) -> Any:
     return [to_wire(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
-def from_wire(kind: type[R], data: Mapping[str, Any], **nested: Callable[[Any], object]) -> R:
+def from_wire(kind: type[R], data: Mapping[str, Any], /, **nested: Callable[[Any], object]) -> R:
     """Build a record from the keys that it knows. `nested` has a reader for each field that holds other records."""
     fields: tuple[str, ...] = kind._fields  # type: ignore[attr-defined]
     known = {name: data[name] for name in fields if name in data}

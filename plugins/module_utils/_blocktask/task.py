@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Iterable
 from .._base.errors import Error, listing
 from .._hosts.block import make_marker
 from .._hosts.conflicts import refusal
-from .._hosts.loss import refuse_loss
-from .._hosts.splice import LOCALHOST, BlockSpec, Splice, loss_limit
+from .._hosts.loss import loss_limit, refuse_loss
+from .._hosts.splice import LOCALHOST, BlockSpec, Splice
 from .._hosts.syntax import Entry, pairs
 from .._safefile.diff import diff
 from .._safefile.rewrite import Rewrite, Rewritten
@@ -44,6 +44,7 @@ def _spec(params: dict[str, Any]) -> BlockSpec:
         lambda _blocks: lines,
         adopt=[other for other in adopt if lines and other != marker],
         remove_conflicts=params["on_conflict"] == "remove",
+        remove_own_loopback=params["on_own_loopback"] == "remove",
         place=options.placer(params["insertbefore"], params["insertafter"], encoding),
         prepend_newline=params["prepend_newline"],
         append_newline=params["append_newline"],

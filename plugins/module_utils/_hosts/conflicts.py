@@ -1,16 +1,15 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Lines outside the block that disagree with it: who wrote them, and how to take a name out of one."""
+"""Lines outside the block that disagree with it, and how to take a name out of one."""
 
 from __future__ import annotations
 
 import re
-from typing import AbstractSet, NamedTuple, Sequence
+from typing import AbstractSet, Iterable, Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
-from .block import Edit
-from .foreign import Foreign
-from .syntax import Line, is_loopback, parse_line
+from .block import Edit, Marker
+from .syntax import Line, entries, is_loopback, lines_at, parse_line
 
 
 class Conflict(NamedTuple):
@@ -38,21 +37,28 @@ def without_names(line: bytes, names: AbstractSet[str]) -> bytes:
     return b"# " + shorter + sign + comment if sign else b""
 
 
-def settle(data: bytes, found: Sequence[tuple[Line, Conflict]], remove: bool) -> tuple[list[Conflict], list[Edit]]:
-    """Name each conflict's writer and, if asked, return the edits that remove those which no tool has marked."""
-    foreign = Foreign(data)
-    conflicts = []
-    doomed: dict[tuple[int, int], set[str]] = {}
-    for line, conflict in found:
-        owner = foreign.owner(line.start, line.end)
-        vital = conflict.name == "localhost" and is_loopback(conflict.address)
-        removed = remove and owner is None and not vital
-        conflicts.append(conflict._replace(owner=owner, removed=removed))
-        if removed:
-            doomed.setdefault((line.start, line.end), set()).add(conflict.name)
-    return conflicts, [
-        Edit(start, end, without_names(data[start:end], names)) for (start, end), names in doomed.items()
-    ]
+def removals(data: bytes, doomed: Iterable[tuple[Line, str]]) -> list[Edit]:
+    """Return the edits that take each name off its line."""
+    names: dict[Line, set[str]] = {}
+    for line, name in doomed:
+        names.setdefault(line, set()).add(name)
+    return [Edit(line.start, line.end, without_names(data[line.start : line.end], own)) for line, own in names.items()]
+
+
+def shadowing(data: bytes, marker: Marker, table: bytes) -> Iterator[tuple[Line, str]]:
+    """Yield each line above the block that gives an address of the table to a stranger, and the table's name for it.
+
+    A reverse lookup, which etcd makes of its peers, takes the first line with the address.
+    """
+    head = data[: max(data.find(marker.begin), 0)]
+    found = [line for line in lines_at(head, table) if not is_loopback(line.entry.address)]
+    ours: dict[str, list[str]] = {}
+    for address, names in entries(table if found else b""):
+        ours.setdefault(address, []).extend(names)
+    for line in found:
+        own = ours.pop(line.entry.address, None)
+        if own and set(own).isdisjoint(line.entry.names):
+            yield line, own[0]
 
 
 def refusal(path: str, conflicts: Sequence[Conflict], option: str) -> Error:

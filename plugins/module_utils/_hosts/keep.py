@@ -1,14 +1,33 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Fill the table's placeholders from what the file already says about those hosts."""
+"""Fill in the rows that could not be derived, from what the file already says about those hosts."""
 
 from __future__ import annotations
 
 import contextlib
-from typing import AbstractSet, Iterator, Sequence
+from typing import AbstractSet, Iterator, NamedTuple, Sequence
 
 from .block import Block
 from .syntax import Entry, entries, normal_name, render_line
+
+
+class Keep(NamedTuple):
+    """A row that is not known this time."""
+
+    owner: str
+    # What its line is sure to have. With none, `clues` are addresses and aliases that it may have.
+    names: Sequence[str] = ()
+    clues: Sequence[str] = ()
+    # How many of the table's lines come before it.
+    position: int = 0
+
+    def lack(self) -> str:
+        return f"the file has no entry to keep for {' '.join(self.names) or self.owner}"
+
+
+class Filled(NamedTuple):
+    lines: list[bytes]
+    missing: list[Keep]
 
 
 def _usable(block: Block, names: AbstractSet[str], addresses: AbstractSet[str]) -> Iterator[Entry]:
@@ -23,37 +42,50 @@ def _usable(block: Block, names: AbstractSet[str], addresses: AbstractSet[str]) 
             yield Entry(entry.address, tuple(rest))
 
 
-def fill(
-    table: Sequence[bytes], extra: Sequence[bytes], blocks: Sequence[Block]
-) -> tuple[list[bytes], list[list[str]]]:
-    """Return the block's lines, and the words of each `#keep` that matched nothing.
+def _index(found: Iterator[Entry]) -> dict[str, list[tuple[int, Entry]]]:
+    index: dict[str, list[tuple[int, Entry]]] = {}
+    for position, entry in enumerate(found):
+        for word in (entry.address, *entry.names):
+            index.setdefault(word, []).append((position, entry))
+    return index
 
-    The first of the blocks to know a host speaks for it.
-    """
+
+def fill(
+    table: Sequence[bytes],
+    keeps: Sequence[Keep],
+    extra: Sequence[bytes],
+    blocks: Sequence[Block],
+    released: AbstractSet[str] = frozenset(),
+) -> Filled:
+    """Return the block's lines. The first of the blocks to know a host speaks for it."""
+    if not keeps:
+        return Filled([*table, *extra], [])
     known = list(entries(b"\n".join(table)))
     names = {name for entry in [*known, *entries(b"\n".join(extra))] for name in entry.names}
-    addresses = {entry.address for entry in known}
-    indexes = []
-    for block in blocks:
-        index: dict[str, list[tuple[int, Entry]]] = {}
-        for position, entry in enumerate(_usable(block, names, addresses)):
-            for word in (entry.address, *entry.names):
-                index.setdefault(word, []).append((position, entry))
-        indexes.append(index)
+    indexes = [_index(_usable(block, names, {entry.address for entry in known})) for block in blocks]
 
-    lines, missing = [], []
-    written = set()
-    for line in table:
-        if not line.startswith(b"#keep "):
-            lines.append(line)
-            continue
-        words = line.decode().split()[1:]
-        matches = ({match for word in words for match in index.get(word.lower(), ())} for index in indexes)
-        found = next(filter(None, matches), set())
-        if not found:
-            missing.append(words)
-        for _position, entry in sorted(found):
-            if entry not in written:
-                written.add(entry)
-                lines += [part.encode() for part in render_line(*entry)]
-    return [*lines, *extra], missing
+    def matching(words: Sequence[str]) -> list[Entry]:
+        matches = ({match for word in words for match in index.get(word, ())} for index in indexes)
+        return [entry for _position, entry in sorted(next(filter(None, matches), set()))]
+
+    found = [matching(keep.names or keep.clues) for keep in keeps]
+    # An address finds one family's line, and that line's name finds the other's.
+    found = [own if keep.names else matching([one.names[0] for one in own]) for keep, own in zip(keeps, found)]
+    # Any line that nobody claims may be that of a host whose name and address are both unknown.
+    claimed = {entry for own in found for entry in own}
+    unclaimed = [
+        entry
+        for entry in matching([word for index in indexes for word in index])
+        if entry not in claimed and released.isdisjoint([entry.address, *entry.names])
+    ]
+    found = [own or ([] if keep.names else unclaimed) for keep, own in zip(keeps, found)]
+
+    lines: list[bytes] = []
+    written: set[Entry] = set()
+    start = 0
+    for keep, own in zip(keeps, found):
+        lines += table[start : keep.position]
+        lines += [part.encode() for entry in own if entry not in written for part in render_line(*entry)]
+        written.update(own)
+        start = keep.position
+    return Filled([*lines, *table[start:], *extra], [keep for keep, own in zip(keeps, found) if not own])

@@ -11,9 +11,28 @@ from .splice import Splice
 from .syntax import Entry, pairs
 
 
+def loss_limit(value: str, option: str) -> float:
+    """Return a share such as "34%" as a number of percent."""
+    text = value.strip()
+    try:
+        # 0.5 without a sign could mean a half, or half a percent.
+        percent = float(text[:-1]) if text.endswith("%") else int(text)
+    except ValueError:
+        percent = -1
+    if not 0 <= percent <= 100:
+        raise Error(f"{option} is {value[:40]!a}. Give a percentage from 0% to 100%, such as 34%.")
+    return percent
+
+
 def refuse_loss(
-    splice: Splice, path: str, percent: float, confirm: str, released: AbstractSet[str] = frozenset()
+    splice: Splice,
+    path: str,
+    percent: float,
+    confirm: str,
+    released: AbstractSet[str] = frozenset(),
+    superseded: AbstractSet[Entry] = frozenset(),
 ) -> None:
+    """A host with a `released` name or address does not count, nor does one whose lines are all `superseded`."""
     # The lines of a dual-stack or over-long entry share their first name.
     hosts: dict[str, list[Entry]] = {}
     for entry in splice.old_entries():
@@ -23,6 +42,7 @@ def refuse_loss(
         host
         for host, lines in hosts.items()
         if staying.isdisjoint(pairs(lines)) and released.isdisjoint(word for pair in pairs(lines) for word in pair)
+        if not all(line in superseded for line in lines)
     ]
     if len(lost) > 1 and len(lost) * 100 > percent * len(hosts):
         raise Error(

@@ -6,10 +6,10 @@ from __future__ import annotations
 
 from typing import Callable, NamedTuple, Sequence
 
-from .._base.errors import Error
 from .adopt import sort_out
 from .block import Block, Edit, Marker, blank_out, find_blocks, line_ending, line_numbers, says_the_same, split_at
-from .conflicts import Conflict, settle
+from .conflicts import Conflict, removals
+from .foreign import Foreign
 from .syntax import BOM, Entry, addresses_by_name, entries, is_loopback, lines_naming, pairs, same_family
 
 LOCALHOST = b"127.0.0.1 localhost"
@@ -23,6 +23,7 @@ class BlockSpec(NamedTuple):
     remove_conflicts: bool = False
     # Tells a loopback line that names this machine, which is normal, from a conflict.
     is_own: Callable[[str, Entry], bool] = lambda name, entry: False
+    remove_own_loopback: bool = False
     restore_localhost: bool = False
     # Gives the offset for a block that the file does not have yet.
     place: Callable[[bytes], int] = len
@@ -39,6 +40,7 @@ class Splice:
         self.dropped: list[Entry] = []
         self.conflicts: list[Conflict] = []
         self.own_loopback: list[str] = []
+        self.own_loopback_removed = False
 
         ours, strays = find_blocks(data, spec.marker)
         self.duplicates = line_numbers(data, (block.start for block in ours[1:]))
@@ -90,21 +92,32 @@ class Splice:
         return adopted
 
     def _find_conflicts(self) -> list[Edit]:
-        found = []
+        found, own = [], []
         for line in lines_naming(self.outside, self.wanted.keys()):
             address = line.entry.address
             for name in dict.fromkeys(line.entry.names):
                 wanted = sorted(other for other in self.wanted.get(name, ()) if same_family(other, address))
-                if not wanted or address in wanted:
+                if name not in self.wanted or address in wanted:
                     continue
                 if is_loopback(address) and self.spec.is_own(name, line.entry):
-                    self.own_loopback.append(name)
-                else:
+                    # A name on ::1 hides an IPv4 address too, from whoever prefers IPv6.
+                    own += [(line, name)] if wanted or self.spec.remove_own_loopback else []
+                elif wanted:
                     found.append((line, Conflict(name, address, line.number, " or ".join(wanted))))
-        if not found:
+        self.own_loopback = [name for _line, name in own]
+        own = own if self.spec.remove_own_loopback else []
+        if not found and not own:
             return []
-        self.conflicts, edits = settle(self.outside, found, self.spec.remove_conflicts)
-        return edits
+        foreign, doomed = Foreign(self.outside), [(line, name) for line, name in own if name != "localhost"]
+        doomed = [(line, name) for line, name in doomed if not foreign.owner(line.start, line.end)]
+        self.own_loopback_removed = bool(doomed)
+        for line, conflict in found:
+            owner = foreign.owner(line.start, line.end)
+            vital = conflict.name == "localhost" and is_loopback(conflict.address)
+            removed = self.spec.remove_conflicts and owner is None and not vital
+            self.conflicts.append(conflict._replace(owner=owner, removed=removed))
+            doomed += [(line, conflict.name)] if removed else []
+        return removals(self.outside, doomed)
 
     def _join(self, head: bytes, block: bytes, tail: bytes, newline: bytes) -> bytes:
         if block and head not in (b"", BOM):
@@ -138,16 +151,3 @@ class Splice:
 
 def _has_localhost(data: bytes) -> bool:
     return any(line.entry.address.startswith("127.") for line in lines_naming(data, {"localhost"}))
-
-
-def loss_limit(value: str, option: str) -> float:
-    """Return a share such as "34%" as a number of percent."""
-    text = value.strip()
-    try:
-        # 0.5 without a sign could mean a half, or half a percent.
-        percent = float(text[:-1]) if text.endswith("%") else int(text)
-    except ValueError:
-        percent = -1
-    if not 0 <= percent <= 100:
-        raise Error(f"{option} is {value[:40]!a}. Give a percentage from 0% to 100%, such as 34%.")
-    return percent

@@ -122,19 +122,32 @@ def entries(data: bytes) -> Iterator[Entry]:
         yield from filter(None, map(parse_line, chunk.split(b"\n")))
 
 
-def lines_naming(data: bytes, names: AbstractSet[str]) -> Iterator[Line]:
-    """Yield the lines that map any of the lower-case names."""
-    words = {name.encode("latin-1") for name in names}
+def _lines_near(data: bytes, words: AbstractSet[bytes]) -> Iterator[Line]:
+    """Yield the entries of each chunk that has one of the words. Parsing all of a huge file would take seconds."""
     first = 1
     for start, chunk in _chunks(data):
         if not words.isdisjoint(chunk.lower().replace(b"#", b" ").replace(b"\0", b" ").split()):
             for number, line in enumerate(chunk.split(b"\n"), first):
                 end = min(start + len(line) + 1, len(data))
                 entry = parse_line(line)
-                if entry and not names.isdisjoint(entry.names):
+                if entry:
                     yield Line(number, start, end, entry)
                 start = end
         first += chunk.count(b"\n")
+
+
+def lines_naming(data: bytes, names: AbstractSet[str]) -> Iterator[Line]:
+    """Yield the lines that map any of the lower-case names."""
+    words = {name.encode("latin-1") for name in names}
+    return (line for line in _lines_near(data, words) if not names.isdisjoint(line.entry.names))
+
+
+def lines_at(data: bytes, table: bytes) -> Iterator[Line]:
+    """Yield the lines that have the address of one of the table's lines, which are as we write them."""
+    addresses = {line.partition(b" ")[0] for line in table.splitlines()}
+    # An IPv6 address has many spellings.
+    words = addresses | set(re.findall(rb"(?m)^[ \t]*([0-9a-f]*:\S+)", data.lower()))
+    return (line for line in _lines_near(data, words) if line.entry.address.encode() in addresses)
 
 
 def addresses_by_name(found: Iterable[Entry]) -> dict[str, frozenset[str]]:

@@ -22,7 +22,8 @@ _FAMILIES = {
     "debian": r"ubuntu|raspberry-pi-os",
     "redhat": r"almalinux|amazon|centos|cloudlinux|eurolinux|fedora|miraclelinux|openmandriva|rhel|rocky|virtuozzo",
     "suse": r"opensuse.*|sle.*",
-    "OpenCloudOS": r"TencentOS",
+    "gentoo": r"cos",
+    "opencloudos": r"tencentos",
 }
 
 
@@ -87,7 +88,9 @@ class CloudInit:
     def active_template(self) -> str | None:
         setting = self._setting([_COMBINED, *self._system], "system_info", "distro")
         # cloud-init's own default.
-        distro = setting.value if setting else "ubuntu"
+        distro = setting.value.lower() if setting else "ubuntu"
         family = next((name for name, members in _FAMILIES.items() if re.fullmatch(members, distro)), distro)
-        by_name = {os.path.basename(path): path for path in self.templates()}
-        return by_name.get(f"hosts.{family}.tmpl") or by_name.get("hosts.tmpl")
+        by_name = {os.path.basename(path).lower(): path for path in self.templates()}
+        # openEuler had Red Hat's template before it became a family of its own.
+        names = [f"hosts.{family}.tmpl", *(["hosts.redhat.tmpl"] if family == "openeuler" else []), "hosts.tmpl"]
+        return next((by_name[name] for name in names if name in by_name), None)

@@ -14,7 +14,7 @@ from .._hosts.foreign import Foreign
 from .._system.proc import read_system_file
 
 
-class HostsFile(NamedTuple):
+class OwnedFile(NamedTuple):
     root: str
     # Where the path leads, as the node sees it.
     real_path: str
@@ -29,14 +29,14 @@ def unreadable(path: str, cause: str) -> Finding:
     )
 
 
-def _is_mount_point(file: HostsFile) -> bool:
+def _is_mount_point(file: OwnedFile) -> bool:
     # os.path.ismount misses a file that is mounted from the same filesystem.
     pattern = rb"(?m)^(?:\S+ ){4}" + re.escape(os.fsencode(file.real_path)) + b" "
     return re.search(pattern, read_system_file(file.root, "/proc/self/mountinfo")) is not None
 
 
 # Owners that we can't go through: the sign of each, what it does to the block, and what to do about it.
-OWNERS: tuple[tuple[Callable[[HostsFile], bool], str, str], ...] = (
+OWNERS: tuple[tuple[Callable[[OwnedFile], bool], str, str], ...] = (
     (
         lambda file: b"managed by Chef" in file.data,
         "Chef manages the file, and drops comments, markers included",
@@ -68,7 +68,7 @@ OWNERS: tuple[tuple[Callable[[HostsFile], bool], str, str], ...] = (
 _MACHINE_CONFIGS = ("/etc/machine-config-daemon/currentconfig", "/etc/mcd-currentconfig.json")
 
 
-def other_owners(file: HostsFile) -> Iterator[Finding]:
+def other_owners(file: OwnedFile) -> Iterator[Finding]:
     for is_sign, effect, fix in OWNERS:
         if is_sign(file):
             yield Finding("foreign_owner", f"the block may not last: {effect}", fix)

@@ -12,6 +12,7 @@ from .._base.finding import Finding
 from .._hosts.splice import BlockSpec, Splice
 from .._safefile.rewrite import Rewrite, Rewritten
 from .._safefile.update import update
+from .._system.proc import read_system_file
 from .cloudinit import CloudInit
 
 _WIPED = "cloud-init writes the file anew at each boot"
@@ -49,6 +50,15 @@ class Templates:
                 yield Finding("not_persistent", f"{_WIPED}, and its template could not be changed", str(error))
         yield from self._cloud.findings
 
+    def own_loopback(self) -> Iterator[Finding]:
+        path = self._cloud.active_template() if self._cloud.rewrites_hosts() else None
+        if path and re.search(rb"(?m)^(?:127\.|::1)[^#\n]*(?:fqdn|hostname)", read_system_file("/", path)):
+            yield Finding(
+                "foreign_owner",
+                f"{_WIPED}, with the node's own name on a loopback line",
+                f"Take fqdn and hostname off the loopback lines of {path}.",
+            )
+
     def _write(self, spec: BlockSpec, block: bytes, mode: str, audit: bool) -> Iterator[Finding]:
         if mode == "warn":
             yield Finding(
@@ -68,7 +78,6 @@ class Templates:
             raise Error("Take $ and template braces out of the marker and the comments: cloud-init would expand them.")
         elif self._apply(path, spec):
             if audit:
-                self.outcomes.clear()
                 yield Finding("not_persistent", f"{_WIPED}, from {path}, which lacks the current block")
             else:
                 yield Finding("template_updated", f"the block is kept in cloud-init's template {path} too")

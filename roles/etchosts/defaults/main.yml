@@ -4,7 +4,9 @@
 etchosts_path: /etc/hosts
 etchosts_marker: "# {mark} kubehosts cluster nodes"
 etchosts_extra_entries: []
+etchosts_adopt: []
 etchosts_on_conflict: warn
+etchosts_on_own_loopback: keep
 etchosts_max_loss: 34%
 etchosts_backup: false
 etchosts_cloud_init: template

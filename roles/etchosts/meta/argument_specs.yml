@@ -18,6 +18,16 @@ argument_specs:
         description: The block's marker line. Kubespray's block, C(# Ansible inventory hosts {mark}), is always taken over.
         type: str
         default: "# {mark} kubehosts cluster nodes"
+      etchosts_adopt:
+        description: List of the markers of more blocks to take over, such as C(### {mark} KUBEASZ MANAGED BLOCK).
+        type: raw
+        default: []
+      etchosts_on_own_loopback:
+        description: V(remove) takes the node's own names off loopback lines, so that they resolve only to its real
+          address. C(localhost) stays.
+        type: str
+        choices: [keep, remove]
+        default: keep
       etchosts_on_conflict:
         description: What to do when a line outside the block gives one of our names another address. V(remove) takes
           that name off the line, unless the line is in another tool's marked block.
@@ -51,14 +61,16 @@ argument_specs:
         type: raw
         default: []
       etchosts_hosts:
-        description: I(cluster) Host pattern of who is listed. C(localhost) and the C(bastion) host or group never are.
+        description: I(cluster) Host pattern of who is listed. C(localhost) and the C(bastion) host or group are only if
+          they are nodes.
         type: raw
         default: all
       etchosts_exclude:
-        description: I(cluster) List of hosts or groups to drop from the table. They are not contacted.
+        description: I(cluster) Host pattern of who is dropped from the table, and not contacted. Only hosts and groups
+          that it names literally are exempt from O(etchosts_max_loss).
         type: raw
       etchosts_known_down:
-        description: I(cluster) List of hosts or groups that keep their entry and are not contacted.
+        description: I(cluster) Host pattern of who keeps their entry and is not contacted.
         type: raw
       etchosts_domain:
         description: I(cluster) Appended to names without a dot; V(false) for none. The default is C(dns_domain), or in

@@ -1,9 +1,4 @@
 ---
-- name: Plan
-  ansible.builtin.import_tasks: plan.yml
-
-- name: Write
-  ansible.builtin.import_tasks: write.yml
-
-- name: Sum up
-  ansible.builtin.import_tasks: summary.yml
+# Included, so that a `when` that is false on the first host does not skip the run_once tasks for all.
+- name: Write every name into the hosts file
+  ansible.builtin.include_tasks: _main.yml

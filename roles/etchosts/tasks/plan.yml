@@ -1,21 +1,31 @@
 ---
 - name: Derive the table from the whole inventory
-  kubehosts.cluster.step:
-    do: plan
-    playbook: "{{ __kubehosts_playbook | default(omit) }}"
+  kubehosts.cluster.plan: &run
+    playbook: "{{ __kubehosts_playbook | default('role') }}"
+    stages: "{{ __kubehosts_stages if __kubehosts_playbook is defined else [] }}"
+    uses: "{{ __kubehosts_plan.uses | default({}) }}"
   delegate_to: localhost
   run_once: true  # noqa: run-once[task] Under the free strategy, the first host derives and the others reuse it.
-  register: __kubehosts_plan
+  register: __kubehosts_draft
 
 - name: Ask for what the inventory lacks
-  kubehosts.cluster.step:
-    do: gather
-    job: "{{ __kubehosts_job }}"
-  loop: "{{ __kubehosts_plan.shares[inventory_hostname] | default(__kubehosts_plan.jobs) | default([]) }}"
+  kubehosts.cluster.gather:
+    run: "{{ __kubehosts_draft.run }}"
+    question: "{{ __kubehosts_question }}"
+  loop: "{{ __kubehosts_draft.shares[inventory_hostname] | default(__kubehosts_draft.questions) | default([]) }}"
   loop_control:
-    loop_var: __kubehosts_job
-    label: "{{ __kubehosts_job.host }}"
-  delegate_to: "{{ __kubehosts_job.host }}"
+    loop_var: __kubehosts_question
+    label: "{{ __kubehosts_question.host }}"
+  delegate_to: "{{ __kubehosts_question.host }}"
   delegate_facts: true
   # A task that every host skips costs the controller nearly as much as one that every host runs.
-  run_once: "{{ not __kubehosts_plan.shares | default(false) }}"  # noqa: run-once[task]
+  run_once: "{{ __kubehosts_draft.in_step | default(true) and not __kubehosts_draft.shares | default(false) }}"  # noqa: run-once[task]
+  register: __kubehosts_gathered
+
+- name: Complete the table with every host's answers
+  kubehosts.cluster.plan:
+    <<: *run
+    draft: "{{ __kubehosts_draft }}"
+  delegate_to: localhost
+  run_once: "{{ __kubehosts_draft.in_step | default(true) }}"  # noqa: run-once[task]
+  register: __kubehosts_plan

@@ -1,4 +1,7 @@
 ---
+- name: Have a plan
+  ansible.builtin.import_tasks: _open.yml
+
 - name: Refresh an apiserver that is still stale
-  kubehosts.cluster.step:
-    do: refresh_apiserver
+  ansible.builtin.include_tasks: _visit.yml
+  vars: {__kubehosts_stage: refresh_apiserver}

@@ -1,4 +1,7 @@
 ---
+- name: Have a plan
+  ansible.builtin.import_tasks: _open.yml
+
 - name: Update the hosts file
-  kubehosts.cluster.step:
-    do: write
+  ansible.builtin.include_tasks: _visit.yml
+  vars: {__kubehosts_stage: write}

@@ -1,6 +1,6 @@
 ---
-- name: Restart kubelet and apiserver if it is stale and the others are ready
-  kubehosts.cluster.step:
-    do: restart
-  # One module run checks the peers, restarts and waits, so this is a roll. A lock holds it under any strategy.
-  throttle: 1
+- name: Have a plan
+  ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _open}
+
+- name: Restart control planes
+  ansible.builtin.include_tasks: _control_plane.yml

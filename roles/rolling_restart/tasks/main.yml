@@ -1,16 +1,4 @@
 ---
-- name: Find the other control planes
-  ansible.builtin.import_role:
-    name: kubehosts.cluster.etchosts
-    tasks_from: plan
-
-- name: Restart control planes
-  ansible.builtin.import_tasks: control_plane.yml
-
-- name: Restart workers
-  ansible.builtin.import_tasks: workers.yml
-
-- name: Sum up
-  ansible.builtin.import_role:
-    name: kubehosts.cluster.etchosts
-    tasks_from: summary
+# Included, so that a `when` that is false on the first host does not skip the run_once tasks for all.
+- name: Restart what is stale
+  ansible.builtin.include_tasks: _main.yml

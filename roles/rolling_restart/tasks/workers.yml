@@ -1,6 +1,6 @@
 ---
-- name: Restart workers' kubelets if asked to
-  kubehosts.cluster.step:
-    do: restart_worker
-  # Ansible would end the whole run at a value that is no number. The step refuses one, before any restart.
-  throttle: "{{ rolling_restart_batch | int(5) }}"
+- name: Have a plan
+  ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _open}
+
+- name: Restart workers
+  ansible.builtin.include_tasks: _workers.yml

@@ -2,8 +2,8 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.block import make_marker
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.foreign import Foreign
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.loss import refuse_loss
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.splice import BlockSpec, Splice, loss_limit
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.loss import loss_limit, refuse_loss
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.splice import BlockSpec, Splice
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import BOM, mappings, pairs
 
 from tests.support.hosts_files import BASE, BEGIN, END, kubespray_block, marked

@@ -5,12 +5,13 @@ import os
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import to_wire
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudconfig import lookup
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudinit import CloudInit
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.hosts_file import Node
-from ansible_collections.kubehosts.cluster.plugins.modules.etchosts_node import ARGUMENTS
+from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.hosts_file import HostsFile
+from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import Desired
 
 from tests.support.hosts_files import BASE, kinds, kubespray_block, put, role_block, the_finding
 
@@ -38,10 +39,11 @@ def template(root):
     return put(root / "etc/cloud/templates/hosts.debian.tmpl", TEMPLATE)
 
 
-def run(root, table=TABLE, check=False, **options):
-    params = {name: spec.get("default") for name, spec in ARGUMENTS.items()}
-    params |= {"path": str(root / "etc/hosts"), "table": pack(table.decode()), "system": True, **options}
-    return Node(params, check, str(root)).run(with_diff=True)
+def run(root, table=TABLE, check=False, audit=False, **options):
+    desired = Desired(str(root / "etc/hosts"), table=table.decode(), system=True)._replace(**options)
+    file = HostsFile(desired, check, audit, str(root))
+    file.update()
+    return {**to_wire(file.result()), "diff": file.diffs()}
 
 
 def audit(root):
@@ -103,7 +105,7 @@ def test_template_follows_the_file_until_uninstall_gives_both_back(root, templat
     assert not run(root)["changed"]
 
     put(root / "etc/cloud/cloud-init.disabled", "")
-    assert kinds(run(root, state="absent")) == ["template_updated"]
+    assert kinds(run(root, b"", present=False)) == ["template_updated"]
     assert (template.read_bytes(), (root / "etc/hosts").read_bytes()) == (TEMPLATE, BASE)
 
 
@@ -115,7 +117,7 @@ def test_old_block_pasted_into_the_template_is_taken_over(root, template):
 
 def test_entry_that_only_the_template_still_has_is_kept_there(root, template):
     put(template, TEMPLATE + role_block(TABLE))
-    run(root, b"10.0.0.1 n1\n#keep n2\n")
+    run(root, b"10.0.0.1 n1\n", keeps=[Keep("n2", ["n2"], [], 1)])
     assert template.read_bytes() == TEMPLATE + role_block(TABLE)
 
 
@@ -216,3 +218,11 @@ def test_scratch_file_has_no_owners(root, template):
     put(root / MACHINE_CONFIG, machine_config("/etc/hosts"))
     assert kinds(run(root, system=False, own_names=["not-this-machine"])) == []
     assert template.read_bytes() == TEMPLATE
+
+
+@pytest.mark.parametrize(("distro", "family"), [("cos", "gentoo"), ("openEuler", "redhat"), ("openeuler", "redhat")])
+def test_the_template_is_found_for_each_spelling_of_a_distribution(root, template, distro, family):
+    put(root / "etc/cloud/templates/hosts.gentoo.tmpl", TEMPLATE)
+    put(root / "etc/cloud/cloud.cfg", f"system_info:\n  distro: {distro}\n")
+    assert kinds(run(root)) == ["template_updated"]
+    assert (root / f"etc/cloud/templates/hosts.{family}.tmpl").read_bytes() == TEMPLATE + role_block(TABLE)

@@ -1,34 +1,21 @@
 """The rules that turn an inventory into a table."""
 
 import pytest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, to_wire
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils import _groups, _table
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._plan import Answers, make_plan
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._selection import MAX_HOSTS, Inventory
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._values import Variables
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import groups as group_rules
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import rows
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Brief, Plan
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.planner import Answers, Vocabulary, make_plan
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.selection import MAX_HOSTS, Inventory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-A, B = "192.0.2.1", "192.0.2.2"
+from tests.support.planning import A, B, errors, lines, plan
+
 ROUTE = {"ansible_facts": {"default_ipv4": {"address": "192.0.2.77"}, "nodename": "Kernel"}}
 NO_ROUTE = {"ansible_facts": {"default_ipv4": {}, "default_ipv6": {}}}
-
-
-def plan(hosts, groups=None, overrides=None, services=None):
-    groups = {"all": list(hosts), **(groups or {})}
-    inventory = Inventory(groups, lambda host: Variables(hosts[host]), groups.get, Variables(overrides or {}))
-    gathered = frozenset(host for host in hosts if "ansible_facts" in hosts[host])
-    return make_plan(inventory, Answers(gathered, services))
-
-
-def lines(*arguments, **options):
-    made = plan(*arguments, **options)
-    assert made.errors == []
-    return _table.text([*made.hosts, *made.services, *made.load_balancer]).splitlines()
-
-
-def errors(*arguments, **options):
-    return "\n".join(f"{error.host}: {error.detail}" for error in plan(*arguments, **options).errors)
 
 
 @pytest.mark.parametrize(
@@ -72,6 +59,8 @@ def test_address(variables, expected):
         ({"ip": A, "etchosts_extra_entries": [{"address": B, "names": "n1"}]}, "that name is n1's"),
         ({"ip": "{{ undefined }}", "ansible_host": A, **ROUTE}, "n1: ip can't be templated"),
         (NO_ROUTE, "n1: it has no address"),
+        ({"ip": A, "etchosts_domain": "yes"}, "is not a domain"),
+        ({"ip": A, "etchosts_report": "out.json # for CI"}, "ends in a comment"),
         ({"ip": A, "etchosts_name": "a b"}, "n1: etchosts_name"),
         ({"ip": A, "etchosts_aliases": ["ok", "localhost"]}, "loopback"),
         ({"ip": A, "etchosts_marker": "{mark} no comment"}, "must start with #"),
@@ -94,6 +83,8 @@ def test_a_bad_value_is_an_error_and_never_falls_through(variables, expected):
         ("n1", {"kube_override_hostname": "b"}, "b n1"),
         ("n1", {"override_system_hostname": "false", **ROUTE}, "kernel n1"),
         ("n1", {"etchosts_domain": False, "dns_domain": "k.test"}, "n1"),
+        *(("n1", {"etchosts_domain": word, "dns_domain": "k.test"}, "n1") for word in ("no", "Off", "none", "False")),
+        ("n1", {"etchosts_domain": "k.test  # was old.test", "etchosts_aliases": "api ; web"}, "n1.k.test n1 api"),
         ("n1", {"cluster_name": "not.kubespray"}, "n1"),
         ("n1.example.test", {"dns_domain": "k.test"}, "n1.example.test n1"),
         ("1.example.test", {}, "1.example.test"),
@@ -127,7 +118,7 @@ def test_facts_are_asked_of_just_the_nodes_that_need_them():
     made = plan(hosts)
 
     assert made.needs_facts == {"forwarded": False, "by-dns": False, "templated": True, A: False}
-    assert lines(hosts)[:2] == [f"#keep {A}", "#keep by-dns"]
+    assert [row.keep for row in made.hosts[:2]] == [Keep(A, clues=[A, A]), Keep("by-dns", ["by-dns"])]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +157,7 @@ def test_who_is_never_listed():
 
     assert lines(hosts, groups) == [f"{A} n1"]
     assert [(found.kind, found.host) for found in plan(hosts, groups).findings] == [("host_not_listed", "switch")]
-    assert _groups.node_pattern({"all": list(hosts)}) == "all,!localhost,!bastion"
+    assert group_rules.node_pattern({"all": list(hosts)}) == "all,!localhost,!bastion"
 
 
 def test_cluster_settings_may_be_on_one_group_but_must_agree():
@@ -210,7 +201,7 @@ def test_services():
     names = "reg.ns.svc.cluster.local reg.ns.svc registry.test"
 
     assert lines(hosts, services={"ns/reg": [B, "fd00::5"]})[1:] == [f"{B} {names}", f"fd00::5 {names}"]
-    assert lines(hosts)[1:] == [f"#keep {names}"]
+    assert plan(hosts).services[0].keep == Keep("ns/reg", names.split())
     assert "ns/reg, which does not exist" in errors(hosts, services={})
     assert "headless" in errors(hosts, services={"ns/reg": []})
 
@@ -221,9 +212,9 @@ def test_a_byte_order_mark_never_becomes_a_host():
 
 
 def test_past_the_limit_no_host_is_read():
-    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, pytest.fail, pytest.fail)
+    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 4)
 
-    assert "the limit is" in make_plan(inventory, Answers()).errors[0].detail
+    assert "the limit is" in make_plan(inventory, Answers(), Vocabulary()).errors[0].detail
 
 
 TEXT = st.text('ab1.-_ ,\n\r\t#{}%$:[]"\x00é') | st.sampled_from([A, B, "::1", "fd00::1", "a.test", "true"])
@@ -238,7 +229,8 @@ NAMES = [
     *("ip", "ip6", "ansible_host", "dns_domain", "kube_override_hostname", "loadbalancer_apiserver", "ipv4_stack"),
     *("apiserver_loadbalancer_domain_name", "ansible_default_ipv4", "ansible_hostname", "override_system_hostname"),
     *(f"etchosts_{name}" for name in ("name", "aliases", "extra_entries", "services", "exclude", "audit_ignore")),
-    *(f"etchosts_{name}" for name in ("marker", "max_loss", "on_conflict", "backup", "report", "address")),
+    *(f"etchosts_{name}" for name in ("marker", "max_loss", "on_conflict", "backup", "report", "address", "adopt")),
+    *("node_ip", "node_name", "private_ip"),
 ]
 
 
@@ -248,5 +240,7 @@ def test_any_value_gives_one_line_errors_or_a_table_that_reads_back_as_planned(v
     made = plan({"n1": base | variables})
 
     assert all(error.detail.isprintable() for error in made.errors)
-    rows = [row for row in made.hosts if not row.waiting]
-    assert mappings(_table.text(rows).encode()) == {name: set(row.addresses) for row in rows for name in row.names}
+    known = [row for row in made.hosts if not row.keep]
+    assert mappings(rows.text(known).encode()) == {name: set(row.addresses) for row in known for name in row.names}
+    assert to_wire(Plan.unpack(packed(made))) == to_wire(made)
+    assert (Brief.unpack(Brief.pack(made), "n1").node is None) == ("n1" not in made.selection.nodes)

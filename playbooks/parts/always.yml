@@ -1,0 +1,3 @@
+---
+# The tag of the tasks without which a failed run would exit 0. It is `always`, but `--skip-tags always` keeps it.
+__kubehosts_always: "{{ ansible_run_tags | difference(ansible_skip_tags) if 'always' in ansible_skip_tags else 'always' }}"

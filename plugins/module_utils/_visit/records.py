@@ -1,0 +1,92 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the controller asks of a node, and what the node answers."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, NamedTuple, Sequence
+
+from .._base.finding import Finding
+from .._base.records import from_wire, list_of
+from .._distros.detect import NodeKind
+from .._hosts.conflicts import Conflict
+from .._hosts.keep import Keep
+from .._pods.refresh import PodState
+
+SYSTEM_PATH = "/etc/hosts"
+
+
+class Desired(NamedTuple):
+    """What a node's file should say, and the policies for getting there. The controller has checked every value."""
+
+    path: str = SYSTEM_PATH
+    marker: str = "# {mark} kubehosts cluster nodes"
+    present: bool = True
+    # Hosts-format text: the whole cluster's lines, and those for this node alone.
+    table: str = ""
+    extra: str = ""
+    keeps: Sequence[Keep] = ()
+    own_names: Sequence[str] = ()
+    # Set if the node should check that it has this address.
+    own_address: str | None = None
+    adopt: Sequence[str] = ()
+    on_conflict: str = "warn"
+    on_own_loopback: str = "keep"
+    max_loss: str = "34%"
+    # Names and addresses that the loss guard lets go, and lines that it lets be corrected.
+    released: Sequence[str] = ()
+    superseded: str = ""
+    backup: bool = False
+    cloud_init: str = "template"
+    override_machine_config: bool = False
+    # Whether `path` is the node's real hosts file. Only then do its owners, its pods and the resolver matter.
+    system: bool = False
+    lock_timeout: float = 30
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> Desired:
+        return from_wire(cls, data, keeps=list_of(Keep))
+
+
+class FileResult(NamedTuple):
+    """What a write did to the file, or what an audit says that a write would do."""
+
+    changed: bool = False
+    findings: Sequence[Finding] = ()
+    conflicts: Sequence[Conflict] = ()
+    # Packed, and so the same text on nodes that change alike: the lists `added` and `removed` of [name, address].
+    changes: str = ""
+    # Of the added pairs, the node's own that other lines of the file have already. Only an audit tells.
+    own_present: Sequence[Sequence[str]] = ()
+    # Packed: the names that stop resolving, when the block is removed.
+    unresolved: str = ""
+    # In a dry run, of the mappings that the file would have.
+    digest: str | None = None
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> FileResult:
+        return from_wire(cls, data, findings=list_of(Finding), conflicts=list_of(Conflict))
+
+
+class NodeResult(NamedTuple):
+    """What a visit found. It is small when nothing changed."""
+
+    # None on a scratch file.
+    kind: NodeKind | None = None
+    file: FileResult | None = None
+    # Those that were not current.
+    pods: Sequence[PodState] = ()
+    findings: Sequence[Finding] = ()
+    # Whether the apiserver was left with a stale copy, for a restart to cure.
+    apiserver_stale: bool = False
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> NodeResult:
+        return from_wire(
+            cls,
+            data,
+            kind=lambda kind: from_wire(NodeKind, kind),
+            file=FileResult.from_wire,
+            pods=list_of(PodState),
+            findings=list_of(Finding),
+        )

@@ -1,0 +1,64 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The stages of a run on one node, in order."""
+
+from __future__ import annotations
+
+from typing import Collection, NamedTuple
+
+from .._base.errors import Error
+from .._distros.detect import detect
+from .._pods.node_file import NodeFile
+from .._pods.refresh import refresh
+from .hosts_file import HostsFile
+from .records import Desired, NodeResult
+
+# `verify` looks at whatever `write` and `refresh` do not. With `restart`, the apiserver's copy is left stale, since
+# that is how a restart is known to be due; `refresh_apiserver` is for when none came.
+STAGES = ("write", "refresh", "restart", "refresh_apiserver", "verify")
+
+
+class Visited(NamedTuple):
+    result: NodeResult
+    changed: bool
+    diffs: list[dict[str, str]]
+    # Whether the hosts file is new, and so has no SELinux label of its own yet.
+    created: bool
+
+
+def visit(desired: Desired, stages: Collection[str], check_mode: bool = False, with_diff: bool = False) -> Visited:
+    """Raise Error if the write is refused or fails. No pod is touched then."""
+    writes = "write" in stages
+    hosts = HostsFile(desired, check_mode, audit=not writes)
+    hosts.update()
+    file = hosts.result() if writes or "verify" in stages else None
+    changed = writes and hosts.changed
+    visited = Visited(NodeResult(file=file), changed, hosts.diffs() if changed and with_diff else [], hosts.created)
+    if not desired.system:
+        return visited
+    try:
+        visited = visited._replace(result=visited.result._replace(kind=detect()))
+        return _with_pods(visited, hosts, stages, with_diff) if set(stages) != {"write"} else visited
+    except OSError as error:
+        raise Error(f"Could not look at the node's processes. {error}") from error
+
+
+def _with_pods(visited: Visited, hosts: HostsFile, stages: Collection[str], with_diff: bool) -> Visited:
+    dry = hosts.check_mode
+    node = NodeFile(hosts.splice.data if dry and "write" in stages else None, hosts.block, hosts.markers)
+    repairs = "refresh" in stages or "refresh_apiserver" in stages
+    leaves_apiserver = "restart" in stages and "refresh" in stages
+    apiserver = "only" if "refresh_apiserver" in stages else "skip" if leaves_apiserver else "include"
+    found = refresh(node, apiserver, dry or not repairs, with_diff and repairs)
+    pods = [pod for pod in found.pods if pod.state != "current"]
+    result, left = visited.result, [pod for pod in pods if pod.apiserver and not repairs]
+    findings = found.findings
+    if leaves_apiserver and result.kind and result.kind.apiserver == "running":
+        held = refresh(node, "only", check_mode=True)
+        left, findings = held.pods, list(dict.fromkeys(findings + held.findings))
+    stale = any(pod.state != "current" for pod in left)
+    return visited._replace(
+        result=result._replace(pods=pods, findings=[*result.findings, *findings], apiserver_stale=stale),
+        changed=visited.changed or (repairs and any(pod.repaired for pod in pods)),
+        diffs=visited.diffs + found.diffs,
+    )

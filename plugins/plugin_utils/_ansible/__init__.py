@@ -1,0 +1,1 @@
+"""What the actions and lookups need of Ansible's controller."""

@@ -1,0 +1,160 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ansible's inventory and task variables, in the form that the planner reads."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.inventory.group import Group
+from ansible.inventory.manager import split_host_pattern
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import lookup_loader, vars_loader
+from ansible.template import Templar
+
+from ...module_utils._base.finding import Finding
+from .._report.kinds import KINDS
+from .._table import groups as group_rules
+from .._table.planner import Vocabulary
+from .._table.selection import Inventory
+from .._table.settings import invalid
+from .._table.values import InvalidError, Variables
+
+OUR_PREFIXES = ("etchosts_", "rolling_restart_")
+PER_LISTED_HOST = ("etchosts_address", "etchosts_address6", "etchosts_name", "etchosts_aliases")
+RUN_TIME_GROUP = "k8s_cluster"
+RUN_TIME_MEMBERS = (*group_rules.KUBESPRAY_CONTROL_PLANES, "kube_node", "kube-node", "calico_rr", "calico-rr")
+_JINJA = re.compile(r"\{[{%#]|\A#jinja2:")
+
+
+class Templated(Mapping[str, Any]):
+    """Raw variables, each templated only when it is read: others may need facts that we don't have."""
+
+    def __init__(self, raw: Mapping[str, Any], template: Callable[[Any], Any]) -> None:
+        self._raw, self._template = raw, template
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._raw[name]
+        # Every node's worker reads a dozen options, and its first use of the template engine is slow.
+        plain = isinstance(value, bool) or value == [] or (isinstance(value, str) and not _JINJA.search(value))
+        return value if plain else self._template(value)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._raw
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._raw)
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+
+class AnsibleView:
+    """The inventory as one task sees it. `parameters` are the names that its role, block or play sets."""
+
+    def __init__(
+        self, task_vars: dict[str, Any], parameters: Collection[str], templar: Templar, loader: DataLoader
+    ) -> None:
+        self._task_vars, self._parameters, self._templar, self._loader = task_vars, parameters, templar, loader
+
+    def own_variables(self, run_time_group: bool) -> Variables:
+        own = Templated(self._task_vars, self._templar.template)
+        group = self.run_time_group_variables() if run_time_group else {}
+        return Variables(own, self._group_layer(group, lambda: self._task_vars))
+
+    def inventory(self) -> Inventory:
+        groups, hostvars = self._task_vars["groups"], self._task_vars["hostvars"]
+        extra = self.run_time_group_variables()
+        members = self._run_time_members()
+
+        def variables(host: str) -> Variables:
+            if extra and host in members:
+                return Variables(hostvars[host], self._group_layer(extra, partial(hostvars.raw_get, host)))
+            return Variables(hostvars[host])
+
+        return Inventory(groups, variables, split_host_pattern, self._match, self.overrides)
+
+    @cached_property
+    def overrides(self) -> Variables:
+        return Variables(
+            Templated({name: self._task_vars[name] for name in self._override_names()}, self._templar.template)
+        )
+
+    def vocabulary(self) -> Vocabulary:
+        files = Path(__file__).parents[3].glob("roles/*/meta/argument_specs.yml")
+        pages = [page for file in files for page in self._loader.load_from_file(str(file))["argument_specs"].values()]
+        return Vocabulary({str(name) for page in pages for name in page["options"]}, KINDS)
+
+    def findings(self) -> list[Finding]:
+        """Warn of our variables where they have no effect, and pass on what the inventory plugin has left."""
+        details = [
+            f"{name} is set for the play or the role, but is only read from each host's inventory variables."
+            for name in PER_LISTED_HOST
+            if name in self.overrides.names
+        ] + [
+            f"{name} is set in group_vars/{RUN_TIME_GROUP}, a group that the inventory lacks. Move it to `all`."
+            for name in self._load_run_time_group()
+            if name.startswith(OUR_PREFIXES) and RUN_TIME_GROUP not in self._task_vars["groups"]
+        ]
+        details += map(str, self._task_vars.get("kubehosts_skipped_nodes") or ())
+        findings = [Finding("suspect_setting", detail) for detail in details]
+        # Beside another source, Ansible only warns of a plugin that failed, and goes on with fewer hosts.
+        if error := self._task_vars.get("kubehosts_inventory_error"):
+            findings.append(invalid(f"the cluster's Nodes could not be listed: {error}"))
+        return findings
+
+    def run_time_group_variables(self) -> dict[str, Any]:
+        return {name: value for name, value in self._load_run_time_group().items() if not name.startswith(OUR_PREFIXES)}
+
+    def _run_time_members(self) -> set[str]:
+        groups = self._task_vars["groups"]
+        members = group_rules.members(groups, RUN_TIME_MEMBERS) if group_rules.is_kubespray(groups) else []
+        return set(members) - set(groups.get(RUN_TIME_GROUP, ()))
+
+    def _load_run_time_group(self) -> dict[str, Any]:
+        # Kubespray keeps cluster_name and dns_domain in the variables of a group that its playbooks create as they
+        # run, so Ansible would not load them for ours.
+        found: dict[str, Any] = {}
+        if self._run_time_members():
+            plugin = vars_loader.get("ansible.builtin.host_group_vars")
+            for source in filter(os.path.exists, self._task_vars.get("ansible_inventory_sources", ())):
+                folder = source if os.path.isdir(source) else os.path.dirname(source)
+                found |= plugin.get_vars(self._loader, folder, [Group(RUN_TIME_GROUP)])
+        return found
+
+    def _group_layer(self, group: dict[str, Any], context: Callable[[], dict[str, Any]]) -> Templated:
+        def template(value: Any) -> Any:
+            return self._templar.copy_with_new_env(available_variables=group | context()).template(value)
+
+        return Templated(group, template)
+
+    def _override_names(self) -> list[str]:
+        """Find what outranks the inventory. Extra variables need no finding: they are in every host's variables."""
+        inventory = self._task_vars["hostvars"][self._task_vars["inventory_hostname"]]
+        in_inventory, in_task = Variables(inventory), self.own_variables(run_time_group=False)
+
+        def differs(name: str) -> bool:
+            if not self._task_vars["groups"]["all"]:
+                return True  # There is no host to read it from.
+            with suppress(InvalidError):
+                return bool(in_inventory.plain(name) != in_task.plain(name))
+            return name not in inventory
+
+        return [
+            name
+            for name in self._task_vars
+            if name in self._parameters or (name.lower().startswith(OUR_PREFIXES) and differs(name))
+        ]
+
+    def _match(self, pattern: str) -> list[str]:
+        lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
+        with suppress(AnsibleError):  # A malformed pattern matches nothing.
+            return list(map(str, lookup.run([pattern], variables=self._task_vars)))
+        return []

@@ -1,0 +1,90 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the apiservers say, held against the plan."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...module_utils._base.finding import SCALE, Finding
+from ...module_utils._hosts.syntax import normal_address
+from .._table import rows
+from .._table.member import GUESSES
+from .._table.plan import Plan
+from .._table.rows import Row
+from .._table.wording import some
+from .results import ApiserverCheck, KubeletCheck
+
+
+def check_cluster(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator[Finding]:
+    """Compare the Nodes with the inventory."""
+    for host, check in checks.items():
+        if check.present and not check.available:
+            yield Finding("api_unavailable", check.reason, host=host)
+    named = rows.by_name(plan.hosts)
+    owners = {address: row.owner for row in reversed(plan.hosts) for address in row.addresses}
+    joined = set()
+    for name, node in {node.name: node for check in checks.values() for node in check.nodes}.items():
+        internal = [normal_address(address) for address in node.internal_ips]
+        row, owner = named.get(name), next((owners[address] for address in internal if address in owners), None)
+        joined.add(row.owner if row else owner)
+        if row is None and owner:
+            detail = f"Kubernetes knows it as {name}, which is not among its names."
+            yield Finding("node_name_mismatch", detail, host=owner)
+        elif row is None:
+            yield Finding("node_not_in_inventory", f"Node {name} ({some(internal)}) is not in the inventory.")
+        elif internal and row.addresses and not row.is_at(internal):
+            yield _wrong_address(row, internal)
+    if any(check.available for check in checks.values()):
+        waiting = (host for host in plan.selection.kubelets if host not in joined)
+        yield from (Finding("node_not_joined", "not a Node yet.", host=host) for host in waiting)
+
+
+def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
+    address, source = next(iter(row.addresses.items()))
+    change = f"correct {source} in the inventory"
+    if source in GUESSES:
+        change = f"set ip, or {change}," if source.startswith("ansible_") else "set ip in the inventory"
+    return Finding(
+        "node_address_mismatch",
+        f"its InternalIP is {some(internal)}, but the inventory says {address} (from {source}).",
+        f"{change} and run {SCALE}, or correct kubelet's --node-ip",
+        row.owner,
+    )
+
+
+def check_kubelets(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator[Finding]:
+    """Report each apiserver's attempts to reach the kubelets."""
+    named = rows.by_name(plan.hosts)
+    for host, check in checks.items():
+        # A Node that is neither ready nor in the inventory was removed but not deleted. Its name is meant to be gone.
+        nodes = [node for node in check.nodes if node.ready or node.name in named]
+        types = f"--kubelet-preferred-address-types={','.join(check.address_types)}"
+        unresolved = [node.target for node in nodes if node.status == "unresolved"]
+        for names, fix in (
+            ([name for name in unresolved if name in named], None),
+            ([name for name in unresolved if name not in named], f"add them to the inventory, then run {SCALE}"),
+        ):
+            if names:
+                detail = f"the apiserver can't resolve {some(names)}. It dials by name because of {types}."
+                yield Finding("apiserver_cannot_resolve", detail, fix, host)
+        yield from (_misled(node, host) for node in nodes if node.status in ("wrong_node", "bad_certificate"))
+        if down := [node.name for node in nodes if node.status == "down"]:
+            yield Finding("kubelet_down", f"the apiserver gets no answer from the kubelet of {some(down)}.", host=host)
+        if unchecked := {node.name: node.error for node in nodes if node.status == "unchecked"}:
+            first, cause = next(iter(unchecked.items()))
+            detail = f"the apiserver's way to {some(list(unchecked))} was not checked. For {first}: {cause}"
+            yield Finding("check_skipped", detail, host=host)
+
+
+def _misled(node: KubeletCheck, host: str) -> Finding:
+    kind, detail = "apiserver_wrong_kubelet", f"{node.target} leads the apiserver to the kubelet of {node.answered_by}."
+    fix = f"correct the address of {node.name} in the inventory, and run {SCALE} -e etchosts_on_conflict=remove"
+    if node.status == "bad_certificate":
+        kind, detail = "kubelet_certificate_rejected", f"the apiserver rejects the kubelet of {node.name}: {node.error}"
+        fix = f"see that {node.target} leads to that node, and that its kubelet's serving certificate has that name"
+    if node.stale_connection:
+        detail += " Its hosts file is right by now, but it keeps its old connection until it restarts."
+        fix = f"{SCALE} --limit {shlex.quote(host)} --tags restart -e rolling_restart_force=true"
+    return Finding(kind, detail, fix, host)

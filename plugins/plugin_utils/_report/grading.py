@@ -1,0 +1,135 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Every finding of a run, and how much it matters in that run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...module_utils._base.finding import SCALE, Finding
+from ...module_utils._hosts.conflicts import Conflict
+from ...module_utils._pods.refresh import PodState
+from .._table import rows
+from .._table.plan import ROLE
+from . import changes
+from .cluster_checks import check_cluster, check_kubelets
+from .format import ChangeGroup
+from .kinds import ERROR, NOTE, WARNING
+from .results import Log
+from .run import Run
+
+_MENDED_BY_WRITING = {"localhost_missing": "; restored", "stray_marker": "; mended"}
+
+
+class Graded(NamedTuple):
+    finding: Finding
+    # Set where the run's circumstances replace the kind's own.
+    severity: str | None = None
+
+
+def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
+    yield from map(Graded, run.plan.findings)
+    if run.plan.errors or (run.playbook == "preview" and run.plan.selection.nodes):
+        return
+    yield from _about_the_run(run)
+    yield from _about_files(run)
+    yield from (Graded(finding) for group in drift for finding in changes.drift(group))
+    for node, log in run.logs.items():
+        for finding, severity in (*_about_pods(run, log), *_about_restarts(log)):
+            yield Graded(finding._replace(host=node), severity)
+    yield from map(Graded, check_cluster(run.plan, run.checks))
+    # A dry run has written nothing, so the names that it would add can't resolve yet.
+    if not (run.check_mode and "write" in run.stages):
+        yield from map(Graded, check_kubelets(run.plan, run.checks))
+
+
+def _about_the_run(run: Run) -> Iterator[Graded]:
+    selection = run.plan.selection
+    for finding in run.lost.values():
+        # A refusal says itself what to do.
+        refused = finding.kind not in ("unreachable", "restart_failed", "failed")
+        yield Graded(finding._replace(fix="" if refused else None), ERROR)
+    for host in selection.known_down:
+        yield Graded(Finding("known_down", "not contacted; its entry stays.", host=host))
+    if run.in_play.isdisjoint(run.active) or (not run.stages and run.playbook == ROLE):
+        detail = "no node was worked on. Check the inventory (-i), its groups, --limit and the errors above."
+        yield Graded(Finding("nothing_ran", detail))
+    elif not run.stages:
+        yield Graded(Finding("nothing_ran", "the tags select none of the playbook's stages."), WARNING)
+        return
+    outside, severity = "not checked" if run.looking else "not updated", None if "verify" in run.stages else WARNING
+    restarts_only = run.stages and run.stages <= {"restart", "restart_worker", "reconnect"}
+    for node in run.control_planes if restarts_only else run.active:
+        if node not in run.in_play and node not in run.lost and node not in selection.known_down:
+            yield Graded(
+                Finding("left_out", f"{outside}, being outside --limit or the play's hosts.", host=node), severity
+            )
+    joined = [(node.name, node.internal_ips) for check in run.checks.values() for node in check.nodes]
+    for host in dict.fromkeys([*run.plan.kept_out, *run.plan.hosts_at(joined)]):
+        detail = f"{outside}, though the cluster has it as a Node."
+        fix = f"add it to the group etchosts_nodes, and run {SCALE}" if selection.nodes_chosen else None
+        yield Graded(Finding("left_out", detail, fix, host), severity)
+    for node in sorted(run.missed):
+        finding = Finding("left_out", f"{outside}: a task was skipped or failed there (see above).", host=node)
+        yield Graded(finding, WARNING if run.playbook == ROLE else ERROR)
+
+
+def _about_files(run: Run) -> Iterator[Graded]:
+    for node, file in run.written.items():
+        for finding in file.findings:
+            if finding.kind in _MENDED_BY_WRITING:
+                finding = Finding(finding.kind, finding.detail + _MENDED_BY_WRITING[finding.kind], "")
+            yield Graded(finding._replace(host=node))
+        yield from _about_conflicts(run, node, file.conflicts, written=True)
+    for node, file in run.audited.items():
+        yield from (Graded(finding._replace(host=node)) for finding in file.findings)
+        yield from _about_conflicts(run, node, file.conflicts, written=False)
+
+
+def _about_conflicts(run: Run, node: str, conflicts: Iterable[Conflict], written: bool) -> Iterator[Graded]:
+    named = rows.by_name(run.plan.hosts) if conflicts and node in run.control_planes else {}
+    for conflict in conflicts:
+        if conflict.removed and written:
+            yield Graded(Finding("conflict_removed", str(conflict), host=node))
+            continue
+        fix = f"Correct the name in {conflict.owner}, or in the inventory." if conflict.owner else None
+        # Its apiserver would dial the wrong machine. Any other disagreement may be meant.
+        row = named.get(conflict.name)
+        misleads = row and row.owner != node and row.owner in run.logs and not row.is_at([conflict.address])
+        yield Graded(
+            Finding("conflict", str(conflict), fix, node), ERROR if misleads and "verify" in run.stages else None
+        )
+
+
+def _about_pods(run: Run, log: Log) -> Iterator[Graded]:
+    # Stale pods fail a run only if it was to verify, and has not been told to leave them.
+    severity = None if "verify" in run.stages and (run.looking or "refresh" in run.stages) else WARNING
+    for result in log.results:
+        yield from map(Graded, (*result.findings, *(result.visit.findings if result.visit else ())))
+        repairs = not {"refresh", "refresh_apiserver"}.isdisjoint(result.stages)
+        for pod in result.visit.pods if result.visit else ():
+            if not (pod.apiserver and log.apiserver_restarted):
+                yield from _about_pod(pod, repairs, severity)
+    if log.apiserver_stale and "refresh" in run.stages and not (run.stopped or log.lost):
+        yield Graded(Finding("stale_pod", "the apiserver has a stale copy of the hosts file."), severity)
+
+
+def _about_pod(pod: PodState, repairs: bool, severity: str | None) -> Iterator[Graded]:
+    name = f"{pod.namespace}/{pod.name}".lstrip("/")
+    if not pod.in_sync or (pod.repaired and not repairs):
+        cause = "an orphaned mount of" if pod.state == "orphaned" else "a stale copy of"
+        fix = None if pod.in_sync else pod.action
+        yield Graded(Finding("stale_pod", f"{name} has {cause} the hosts file.", fix), severity)
+    elif pod.state == "orphaned" and not pod.repaired:
+        detail = f"{name} has the right names, but its mount is cut off from the node's file."
+        yield Graded(Finding("orphaned_mount", detail, pod.action))
+
+
+def _about_restarts(log: Log) -> Iterator[Graded]:
+    for result in log.results:
+        for note in (*(result.restart.notes if result.restart else ()), *(result.check.notes if result.check else ())):
+            yield Graded(Finding("kubeconfig_passed_over", note))
+        if result.restart and result.restart.outcome in ("skipped", "down"):
+            severity = NOTE if result.restart.outcome == "skipped" else WARNING
+            yield Graded(Finding("restart_skipped", result.restart.reason), severity)

@@ -1,0 +1,141 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Every kind of finding, with how much it matters and what mends it. The kinds' names are stable."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...module_utils._base.finding import AD_HOC, SCALE
+
+ERROR, WARNING, NOTE = "error", "warning", "note"
+SEVERITIES = (ERROR, WARNING, NOTE)
+
+
+class Kind(NamedTuple):
+    meaning: str
+    writing: str  # Severity in a run that writes the files.
+    looking: str  # Severity in a run that only looks.
+    fix: str = ""
+    standing: bool = False  # A normal state that every run would repeat. Only the report lists it.
+
+
+KINDS = {
+    # The run
+    "invalid_inventory": Kind("A variable is unusable. Nothing was written.", ERROR, ERROR),
+    "suspect_setting": Kind("A variable is valid, but probably not what was meant.", WARNING, WARNING),
+    "host_not_listed": Kind("A host that is not a node has no usable address or name.", WARNING, WARNING),
+    "entries_off": Kind("A Kubespray variable switches the node entries off.", WARNING, WARNING),
+    "nothing_ran": Kind("The inventory, the limit or the tags left no node.", ERROR, ERROR),
+    "unreachable": Kind(
+        "A node could not be reached.",
+        ERROR,
+        ERROR,
+        f"bring it back and run {SCALE}, or list it in etchosts_known_down",
+    ),
+    "failed": Kind("A step failed on a node.", ERROR, ERROR, f"mend the cause, then run {SCALE}"),
+    "left_out": Kind("The limit or the play's hosts left a node out.", ERROR, ERROR, SCALE),
+    "known_down": Kind("A node is listed in `etchosts_known_down`.", NOTE, NOTE),
+    "check_skipped": Kind("A check could not be made.", WARNING, WARNING),
+    # The block
+    "drift_missing": Kind("A name is missing from the file.", ERROR, ERROR, SCALE),
+    "drift_wrong": Kind("A name in the block has the wrong address.", ERROR, ERROR, SCALE),
+    "drift_left_over": Kind("A name in the block is no longer in the inventory.", ERROR, ERROR, SCALE),
+    "entry_missing": Kind(
+        "A row could not be derived, and the file has no earlier line to keep.",
+        WARNING,
+        ERROR,
+        f"run {SCALE} when its source answers again, or set ip and etchosts_name",
+    ),
+    "services_kept": Kind("No API answered, so Services keep the entries they had.", WARNING, WARNING),
+    "loss_guard": Kind("The write would drop or move more than `etchosts_max_loss` allows.", ERROR, ERROR),
+    "adopted_kept": Kind("Names from an adopted block stay as plain lines.", NOTE, NOTE),
+    "adopted_dropped": Kind("Stale names from an adopted block go.", NOTE, NOTE),
+    # The rest of the file
+    "conflict": Kind(
+        "A line outside the block gives one of our names another address.",
+        WARNING,
+        ERROR,
+        f"{SCALE} -e etchosts_on_conflict=remove",
+    ),
+    "conflict_removed": Kind("A conflicting name was taken off its line.", NOTE, NOTE),
+    "reverse_lookup": Kind(
+        "A line above the block gives one of our addresses another name, which reverse lookups then find.",
+        WARNING,
+        WARNING,
+        "delete that line, or move it below the block",
+    ),
+    "loopback_name": Kind("The node's own name is also on a loopback line.", NOTE, NOTE, standing=True),
+    "localhost_missing": Kind("The `localhost` line was gone. A run that writes restores it.", WARNING, ERROR, SCALE),
+    "stray_marker": Kind("Our markers are unpaired or doubled. A run that writes mends them.", WARNING, ERROR, SCALE),
+    "file_mode": Kind(
+        "Other users can't read the file.",
+        WARNING,
+        ERROR,
+        AD_HOC + """ -m ansible.builtin.file -a 'path={{ etchosts_path | default("/etc/hosts") }} mode=a+r'""",
+    ),
+    "write_fallback": Kind("The safest way to write was not available.", NOTE, NOTE),
+    # The file's other owners
+    "foreign_block": Kind("Another tool keeps lines in the file.", NOTE, NOTE, standing=True),
+    "foreign_owner": Kind("Another tool owns the file, so the block may not last.", WARNING, WARNING),
+    "not_persistent": Kind("cloud-init will wipe the block at the next boot.", WARNING, ERROR, SCALE),
+    "template_updated": Kind("cloud-init's template was changed too.", NOTE, NOTE),
+    "machine_config_owned": Kind("OpenShift's machine-config daemon owns the file.", WARNING, ERROR),
+    "owner_config_unreadable": Kind("Another tool's configuration could not be read.", WARNING, WARNING),
+    # The node
+    "hostname_mismatch": Kind(
+        "The node's host name is not among its names.",
+        WARNING,
+        WARNING,
+        "set etchosts_name: '{{ ansible_facts.nodename }}' for it in the inventory",
+    ),
+    "address_not_local": Kind(
+        "An address that nobody set is on none of the node's interfaces.",
+        WARNING,
+        WARNING,
+        "set ip to the address that the other nodes should use",
+    ),
+    "resolver_mismatch": Kind(
+        "The system resolver answers differently from the file.",
+        ERROR,
+        ERROR,
+        "put files first on the hosts line of /etc/nsswitch.conf, or correct the DNS record",
+    ),
+    "resolver_unchecked": Kind("The system resolver did not answer for every name in time.", WARNING, WARNING),
+    # Pods and the API
+    "stale_pod": Kind(
+        "A host-network pod does not see the node's names.", ERROR, ERROR, f"{SCALE} --skip-tags restart"
+    ),
+    "node_file_disputed": Kind(
+        "The node's file is wrong about a name, so its pods keep the answer that they had.", WARNING, WARNING, SCALE
+    ),
+    "pod_conflict": Kind("A pod's own block or its HostAliases disagree with the node's file.", WARNING, WARNING),
+    "orphaned_mount": Kind("A pod's mount is right for now, but cut off from the node's file.", NOTE, WARNING),
+    "restart_skipped": Kind("A restart would not have been safe.", NOTE, NOTE),
+    "restart_failed": Kind(
+        "A restarted service did not come back, and the run stopped.",
+        ERROR,
+        ERROR,
+        f"bring it back (journalctl -u kubelet, /var/log/pods), then run {SCALE}",
+    ),
+    "api_unavailable": Kind("A control plane's apiserver could not be asked.", WARNING, WARNING),
+    "apiserver_cannot_resolve": Kind("An apiserver can't resolve a kubelet's name.", ERROR, ERROR, SCALE),
+    "apiserver_wrong_kubelet": Kind("A Node's name leads an apiserver to another Node's kubelet.", ERROR, ERROR),
+    "kubelet_certificate_rejected": Kind("An apiserver rejects the certificate of a Node's kubelet.", ERROR, ERROR),
+    "kubeconfig_passed_over": Kind("A kubeconfig on a control plane could not be used.", NOTE, NOTE),
+    "kubelet_down": Kind("A kubelet's name resolves, but it does not answer.", WARNING, WARNING),
+    "node_not_joined": Kind("An inventory node is not a Node of the cluster yet.", NOTE, NOTE),
+    "node_not_in_inventory": Kind(
+        "A Node of the cluster is not in the inventory.",
+        WARNING,
+        ERROR,
+        f"add it to the inventory and run {SCALE}, or remove it with kubectl delete node",
+    ),
+    "node_name_mismatch": Kind(
+        "A Node has an inventory host's address, but none of its names.",
+        WARNING,
+        ERROR,
+        f"set etchosts_name to the Node's name, then run {SCALE}",
+    ),
+    "node_address_mismatch": Kind("A Node's InternalIP is not its address in the inventory.", WARNING, ERROR),
+}

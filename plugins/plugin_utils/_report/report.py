@@ -1,0 +1,118 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""From a run to its report."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...module_utils._base.records import unpacked
+from . import changes
+from .commands import Commands
+from .format import FORMAT_VERSION, NODE_STATES, GradedFinding, LostNames, RefreshedPod, Report, RestartedService
+from .grading import Graded, grade
+from .kinds import ERROR, KINDS, SEVERITIES
+from .run import Run
+
+
+def make_report(run: Run, commands: Commands) -> Report:
+    plan, drift = run.plan, changes.grouped(run.audited)
+    findings = _grouped(run, grade(run, drift), commands)
+    rows = [] if plan.errors or run.playbook == "uninstall" else [*plan.hosts, *plan.load_balancer, *plan.services]
+    return {
+        "format_version": FORMAT_VERSION,
+        "playbook": run.playbook,
+        "check_mode": run.check_mode,
+        "ok": not any(finding["severity"] == ERROR for finding in findings),
+        "nodes": _nodes(run),
+        "control_planes": run.control_planes,
+        "distributions": {node: log.distribution for node, log in run.logs.items() if log.distribution},
+        "table": [{"for": row.owner, "addresses": list(row.addresses), "names": list(row.names)} for row in rows],
+        "changes": changes.grouped(run.written) if run.written else drift,
+        "no_longer_resolve": _lost_names(run),
+        "restarted": list(_restarted(run)),
+        "refreshed": list(_refreshed(run)),
+        "skipped_checks": _skipped_checks(run),
+        "findings": findings,
+    }
+
+
+def _nodes(run: Run) -> dict[str, list[str]]:
+    selection = run.plan.selection
+    states: dict[str, list[str]] = {state: [] for state in NODE_STATES}
+    for node in run.active:
+        if node in run.lost:
+            state = "unreachable" if run.lost[node].kind == "unreachable" else "failed"
+        elif node not in run.in_play or node in run.missed:
+            state = "left_out"
+        else:
+            state = "changed" if node in run.written and run.written[node].changed else "unchanged"
+        states[state].append(node)
+    in_table, listed = {row.owner for row in run.plan.hosts}, set(selection.listed)
+    return {
+        **states,
+        "known_down": list(selection.known_down),
+        "listed_only": [host for host in selection.listed_only() if host in in_table],
+        "written_only": [
+            node for node in run.active if node not in (listed if run.playbook == "uninstall" else in_table)
+        ],
+    }
+
+
+def _lost_names(run: Run) -> list[LostNames]:
+    alike = defaultdict(list)
+    for node, file in run.written.items():
+        if file.unresolved:
+            alike[file.unresolved].append(node)
+    ranked = sorted(alike.items(), key=lambda item: -len(item[1]))
+    return [{"nodes": nodes, "names": unpacked(names)} for names, nodes in ranked]
+
+
+def _restarted(run: Run) -> Iterator[RestartedService]:
+    for stage, what in (("restart", "apiserver"), ("reconnect", "apiserver"), ("restart_worker", "kubelet")):
+        for node, log in run.logs.items():
+            restart = log.restart(stage)
+            if restart and restart.outcome == "restarted":
+                yield {"node": node, "what": what, "downtime": restart.downtime}
+
+
+def _refreshed(run: Run) -> Iterator[RefreshedPod]:
+    for stage in ("refresh", "refresh_apiserver"):
+        for node, log in run.logs.items():
+            visit = log.visit(stage)
+            for pod in visit.pods if visit else ():
+                if pod.repaired:
+                    yield {"node": node, "namespace": pod.namespace, "name": pod.name}
+
+
+def _skipped_checks(run: Run) -> list[str]:
+    visits = [visit for log in run.logs.values() if (visit := log.visit("verify"))]
+    if not visits or run.stopped or any(check.available for check in run.checks.values()):
+        return []
+    if not any(visit.kind for visit in visits):
+        return ["pods, resolver, other owners and API (etchosts_path is not /etc/hosts)"] if run.looking else []
+    if run.checks:
+        why = "no apiserver answered"
+    elif run.control_planes:
+        why = "no control plane was asked"
+    else:
+        why = "none of these nodes has an apiserver; put the control planes in the group etchosts_control_plane"
+    return [f"Nodes against the inventory, and apiserver to kubelet ({why})"]
+
+
+def _grouped(run: Run, graded: Iterable[Graded], commands: Commands) -> list[GradedFinding]:
+    ignored = run.plan.ignored_kinds if run.playbook == "audit" else []
+    groups: dict[tuple[str, str, str, str], dict[str, None]] = defaultdict(dict)
+    for finding, severity in graded:
+        kind = KINDS[finding.kind]
+        if finding.kind not in ignored:
+            severity = severity or (kind.looking if run.looking else kind.writing)
+            fix = kind.fix if finding.fix is None else finding.fix
+            groups[severity, finding.kind, finding.detail, fix] |= {finding.host: None} if finding.host else {}
+    order = list(KINDS)
+    ranked = sorted(groups.items(), key=lambda item: (SEVERITIES.index(item[0][0]), order.index(item[0][1])))
+    return [
+        {"kind": kind, "severity": severity, "nodes": [*nodes], "detail": detail, "fix": commands.fill(fix, [*nodes])}
+        for (severity, kind, detail, fix), nodes in ranked
+    ]

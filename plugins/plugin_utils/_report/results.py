@@ -1,0 +1,146 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the tasks of a run leave in each host's registered variable."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._base.finding import Finding
+from ...module_utils._base.records import from_wire, list_of, to_wire
+from ...module_utils._visit.records import NodeResult
+
+# Under `serial` or `free`, a host may be this many uses of a role ahead of the one that sums up.
+_RUNS_KEPT = 8
+
+
+class KubeletCheck(NamedTuple):
+    """One of the `nodes` that apiserver_info returns."""
+
+    name: str
+    internal_ips: Sequence[str] = ()
+    ready: bool = True
+    target: str = ""
+    status: str = "unchecked"
+    error: str = ""
+    answered_by: str = ""
+    stale_connection: bool = False
+
+
+class ApiserverCheck(NamedTuple):
+    """What apiserver_info returns."""
+
+    available: bool
+    present: bool = True
+    reason: str = ""
+    address_types: Sequence[str] = ()
+    nodes: Sequence[KubeletCheck] = ()
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> ApiserverCheck:
+        return from_wire(cls, data, nodes=list_of(KubeletCheck))
+
+
+class RestartResult(NamedTuple):
+    """What control_plane_restart or kubelet_restart returns."""
+
+    outcome: str
+    reason: str = ""
+    downtime: float | None = None
+    notes: Sequence[str] = ()
+
+
+class TaskResult(NamedTuple):
+    """What one task did on one host."""
+
+    run: str
+    stages: Sequence[str]
+    # Why the host takes no further part.
+    lost: Finding | None = None
+    visit: NodeResult | None = None
+    restart: RestartResult | None = None
+    check: ApiserverCheck | None = None
+    # What the controller has to say about the host.
+    findings: Sequence[Finding] = ()
+
+
+class Log(NamedTuple):
+    """One host's results in one run, oldest first."""
+
+    results: Sequence[TaskResult] = ()
+
+    @classmethod
+    def read(cls, text: str, run: str) -> Log:
+        return cls([_task_result(item) for item in json.loads(text or "[]") if item["run"] == run])
+
+    @property
+    def lost(self) -> Finding | None:
+        return next((result.lost for result in self.results if result.lost), None)
+
+    def last(self, stage: str) -> TaskResult | None:
+        return next((result for result in reversed(self.results) if stage in result.stages), None)
+
+    def visit(self, stage: str) -> NodeResult | None:
+        found = (result.visit for result in reversed(self.results) if stage in result.stages)
+        return next(filter(None, found), None)
+
+    def restart(self, stage: str) -> RestartResult | None:
+        found = (result.restart for result in reversed(self.results) if stage in result.stages)
+        return next(filter(None, found), None)
+
+    @property
+    def check(self) -> ApiserverCheck | None:
+        return next(filter(None, (result.check for result in reversed(self.results))), None)
+
+    @property
+    def distribution(self) -> str:
+        kinds = (result.visit.kind for result in self.results if result.visit)
+        return next((kind.distribution for kind in kinds if kind), "")
+
+    @property
+    def has_apiserver(self) -> bool | None:
+        """Whether one runs or is set up there. None if nobody has looked."""
+        for result in reversed(self.results):
+            if result.visit and result.visit.kind:
+                return result.visit.kind.apiserver != "none"
+            if result.restart and "restart" in result.stages:
+                return result.restart.outcome != "absent"
+        return None
+
+    @property
+    def apiserver_restarted(self) -> bool:
+        restarts = (self.restart(stage) for stage in ("restart", "reconnect"))
+        return any(restart and restart.outcome == "restarted" for restart in restarts)
+
+    @property
+    def apiserver_stale(self) -> bool | None:
+        """Whether its copy still waits for a restart or a refresh. None if nobody has looked."""
+        for result in reversed(self.results):
+            if result.restart and "restart" in result.stages:
+                if result.restart.outcome not in ("skipped", "down"):
+                    return False
+            elif result.visit and set(result.stages) != {"write"}:
+                return result.visit.apiserver_stale
+        return None
+
+
+def appended(text: str, result: TaskResult) -> str:
+    """Return the registered text with one more result."""
+    items = [*json.loads(text or "[]"), to_wire(result)]
+    runs = list(dict.fromkeys(item["run"] for item in items))[-_RUNS_KEPT:]
+    return json.dumps([item for item in items if item["run"] in runs], separators=(",", ":"))
+
+
+def _task_result(data: Mapping[str, Any]) -> TaskResult:
+    return from_wire(
+        TaskResult,
+        data,
+        lost=lambda lost: from_wire(Finding, lost),
+        visit=NodeResult.from_wire,
+        restart=lambda restart: from_wire(RestartResult, restart),
+        check=ApiserverCheck.from_wire,
+        findings=list_of(Finding),
+    )

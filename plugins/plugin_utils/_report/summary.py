@@ -1,0 +1,138 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""A report as a few lines that a person reads at a glance, however many nodes there are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from ...module_utils._base.finding import Finding
+from .._table.plan import Plan
+from .._table.wording import count, some
+from . import changes
+from .format import NODE_STATES, GradedFinding, Report, RestartedService
+from .kinds import ERROR, KINDS, WARNING
+
+MOST_GROUPS = 4  # Of changes, and of findings of one kind.
+
+
+def summary(report: Report) -> list[str]:
+    findings = [finding for finding in report["findings"] if not KINDS[finding["kind"]].standing]
+    invalid = [finding for finding in findings if finding["kind"] == "invalid_inventory"]
+    if invalid:
+        return inventory_errors(
+            Finding(found["kind"], found["detail"], host=host) for found in invalid for host in found["nodes"] or [""]
+        )
+    skipped = "".join(f" Skipped: {check}." for check in report["skipped_checks"])
+    if report["playbook"] == "preview":
+        return list(_findings(findings))
+    if report["playbook"] == "audit":
+        return [_verdict(report, findings) + skipped, *_bystanders(report), *_findings(findings)]
+    dry = ["Check mode: nothing was touched. A real run would end with:"] if report["check_mode"] else []
+    return [*dry, _headline(report) + skipped, *_work(report), *_bystanders(report), *_findings(findings)]
+
+
+def failures(report: Report) -> dict[str, str]:
+    """Say for each host why the run fails. The empty name stands for the run as a whole."""
+    kinds: dict[str, dict[str, None]] = defaultdict(dict)
+    for finding in report["findings"]:
+        for host in (finding["nodes"] or [""]) if finding["severity"] == ERROR else ():
+            kinds[host][finding["kind"]] = None
+    return {host: "; ".join(f"{kind} ({host})" if host else kind for kind in own) for host, own in kinds.items()}
+
+
+def inventory_errors(errors: Iterable[Finding]) -> list[str]:
+    """List every error. This list is never cut short, so that one pass over the inventory mends it."""
+    hosts: dict[str, list[str]] = defaultdict(list)
+    for error in errors:
+        hosts[error.detail] += [error.host] if error.host else []
+    lines = [f"{some(names)}: {detail}" if names else detail for detail, names in hosts.items()]
+    return [f"The inventory has {count(len(lines), 'error')}. Nothing was written.", *lines]
+
+
+def preview(plan: Plan) -> list[str]:
+    """Show the table, with each address's source, and why each host is or is not a node."""
+    nodes = set(plan.selection.nodes)
+    lines = []
+    for row in [*plan.hosts, *plan.load_balancer, *plan.services]:
+        if row.keep and not (row.addresses and row.names):
+            what = "not known without its facts" if row.owner in nodes else "not known without the API"
+            lines.append(f"# {row.owner}: {what}. So far: {' '.join([*row.addresses, *row.names]) or 'nothing'}")
+            continue
+        role = "" if row.owner in nodes or row in plan.load_balancer else ", not a node"
+        for address, source in row.addresses.items():
+            origin = source if source == row.owner else f"{row.owner}, from {source}{role}"
+            lines.append(f"{address} {' '.join(row.names)}  # {origin}")
+    lines += [f"{line}  # etchosts_extra_entries, on {count(number, 'node')}" for line, number in plan.extra.items()]
+    lines += [f"# {reason}: {', '.join(hosts)}" for reason, hosts in plan.selection.reasons.items() if hosts]
+    written = count(len(nodes) - len(plan.selection.known_down), "node")
+    return [f"{count(len(plan.hosts), 'host')} listed, {written} to write:", *lines]
+
+
+def _total(report: Report) -> str:
+    return count(sum(len(report["nodes"][state]) for state in NODE_STATES), "node")
+
+
+def _verdict(report: Report, findings: Sequence[GradedFinding]) -> str:
+    numbers = {severity: sum(finding["severity"] == severity for finding in findings) for severity in (ERROR, WARNING)}
+    found = ", ".join(count(number, severity) for severity, number in numbers.items() if number)
+    return f"Audit of {_total(report)}: {found or 'no problems'}."
+
+
+def _headline(report: Report) -> str:
+    states = [f"{len(nodes)} {state.replace('_', ' ')}" for state in NODE_STATES if (nodes := report["nodes"][state])]
+    return f"{_total(report)}: {', '.join(states) or 'none found'}."
+
+
+def _bystanders(report: Report) -> Iterator[str]:
+    for key, words in (("listed_only", "Listed, and taken for no node"), ("written_only", "A node, and not listed")):
+        if hosts := report["nodes"][key]:
+            yield f"{words}: {some(hosts, 40)}"
+
+
+def _work(report: Report) -> Iterator[str]:
+    if report["playbook"] == "uninstall":
+        # One list, though most nodes keep their own name on another line. The report has each node's.
+        if gone := sorted({name for group in report["no_longer_resolve"] for name in group["names"]}):
+            yield f"Names that stop resolving on some or all nodes: {some(gone, 40)}"
+    elif report["nodes"]["changed"]:
+        for change in report["changes"][:MOST_GROUPS]:
+            yield f"{_who(change['nodes'])}: {changes.describe(change)}"
+        if rest := [node for change in report["changes"][MOST_GROUPS:] for node in change["nodes"]]:
+            yield f"{_who(rest)}: other changes, which etchosts_report lists"
+    for what, label in (("apiserver", "kubelet and apiserver"), ("kubelet", "kubelet")):
+        if restarts := [_restart(item) for item in report["restarted"] if item["what"] == what]:
+            yield f"Restarted {label} on {some(restarts)}"
+    if pods := [f"{pod['namespace']}/{pod['name']}" for pod in report["refreshed"]]:
+        nodes = count(len({pod["node"] for pod in report["refreshed"]}), "node")
+        yield f"Refreshed {count(len(pods), 'pod')} on {nodes} without a restart: {some(pods, 3)}"
+
+
+def _restart(item: RestartedService) -> str:
+    return f"{item['node']} (down {item['downtime']:.1f} s)" if item["downtime"] else str(item["node"])
+
+
+def _who(nodes: Sequence[str]) -> str:
+    return nodes[0] if len(nodes) == 1 else f"{len(nodes)} nodes ({some(nodes, 3)})"
+
+
+def _findings(findings: Sequence[GradedFinding]) -> Iterator[str]:
+    said = ""
+    for (severity, kind), group in groupby(findings, lambda finding: (finding["severity"], finding["kind"])):
+        alike = list(group)
+        shown, rest = alike[:MOST_GROUPS], alike[MOST_GROUPS:]
+        label = f"{severity.upper()} {kind}"
+        for finding in shown:
+            yield f"{label}{_on(finding['nodes'])}: {finding['detail']}"
+        if rest:
+            nodes = list(dict.fromkeys(node for finding in rest for node in finding["nodes"]))
+            yield f"{label}{_on(nodes)}: {len(rest)} more, which etchosts_report lists."
+        for fix in filter(None, dict.fromkeys(finding["fix"] for finding in shown)):
+            yield f"  Fix: {'the same' if fix == said else fix}"
+            said = fix
+
+
+def _on(nodes: Sequence[str]) -> str:
+    return f" on {some(nodes)}" if nodes else ""

@@ -1,0 +1,240 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""From the whole inventory to the plan of a run: the table, the nodes, and all that is wrong."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ...module_utils._base.finding import Finding
+from ...module_utils._hosts.keep import Keep
+from ...module_utils._hosts.syntax import is_loopback
+from . import groups as group_rules
+from . import member as member_rules
+from . import rows as row_rules
+from . import values
+from .installers import Installers
+from .member import Member
+from .plan import Plan
+from .rows import Row
+from .selection import MAX_HOSTS, Inventory, select, with_judged
+from .settings import ClusterSettings, invalid, misspelt, node_options
+from .values import InvalidError, UnknownError, Variables
+
+BOM = "\ufeff"
+
+
+class Answers(NamedTuple):
+    """What the cluster has told us so far."""
+
+    # The hosts whose facts were read in this run.
+    gathered: frozenset[str] = frozenset()
+    # The cluster IPs of each "namespace/name" that exists. None if no API was read.
+    services: Mapping[str, Sequence[str]] | None = None
+    # Each Node's InternalIPs.
+    nodes: Mapping[str, Sequence[str]] = {}
+
+
+class Vocabulary(NamedTuple):
+    """The names that the collection knows."""
+
+    variables: Collection[str] = ()
+    kinds: Collection[str] = ()
+
+
+def make_plan(inventory: Inventory, answers: Answers, known: Vocabulary, *, uninstalling: bool = False) -> Plan:
+    """Derive the plan. Faults in the inventory become findings, all of them, and never exceptions."""
+    size = len(inventory.groups["all"])
+    if size > MAX_HOSTS:
+        detail = f"the inventory has {size} hosts, and the limit is {MAX_HOSTS}. Use one inventory for each cluster."
+        return Plan(findings=[invalid(detail)])
+    planner = _Planner(inventory, answers, known)
+    plan = planner.without_table() if uninstalling else planner.with_table()
+    judged = plan.hosts_at(answers.nodes.items())
+    return plan._replace(
+        selection=with_judged(plan.selection, judged),
+        kept_out=judged if plan.selection.nodes_chosen else [],
+        report_path=planner.report_path(),
+        findings=list(dict.fromkeys(planner.findings)),
+    )
+
+
+class _Planner:
+    def __init__(self, inventory: Inventory, answers: Answers, known: Vocabulary) -> None:
+        self.inventory, self.answers, self.known = inventory, answers, known
+        self.findings: list[Finding] = []
+        self.needs_facts: dict[str, bool] = {}
+        self.variables = {str(host): inventory.variables(host) for host in inventory.groups["all"]}
+        self._refuse_byte_order_mark()
+        self.selection = select(inventory, self.variables, self.findings)
+        self.nodes = set(self.selection.nodes)
+        listed = {host: self.variables[host] for host in self.selection.listed}
+        self.settings = ClusterSettings(listed, inventory.overrides, self.findings)
+        self.kubespray = group_rules.is_kubespray(inventory.groups)
+        names = inventory.overrides.names.union(*(variables.names for variables in self.variables.values()))
+        self.findings += misspelt(names, known.variables)
+
+    def without_table(self) -> Plan:
+        """Find the nodes, whatever is wrong with their addresses. The rows are those that the cluster may judge."""
+        domain = ClusterSettings(self.variables, self.inventory.overrides, []).node_domain(self.kubespray)
+        members = (self._derive(host, domain) for host in self.selection.listed_only())
+        return Plan(selection=self.selection, hosts=[self._row(member) for member in members if not member.faults])
+
+    def with_table(self) -> Plan:
+        domain, entry = self.settings.node_domain(self.kubespray), self.settings.load_balancer()
+        balancer = row_rules.entry_rows("loadbalancer_apiserver", [entry] if entry else [])
+        services, extras = self._service_rows(), self._extra_rows()
+        taken = row_rules.by_name([*balancer, *services, *(row for rows in extras.values() for row in rows)])
+        members, superseded = self._members(domain, taken)
+        hosts = [self._row(member) for member in members]
+
+        self.findings += row_rules.shared_addresses(row for row in hosts if row.owner in self.nodes)
+        self.findings += row_rules.shared_names([*hosts, *services])
+        named = row_rules.by_name([*hosts, *services])
+        self.findings += map(invalid, row_rules.contradictions(balancer, named))
+        named |= row_rules.by_name(balancer)
+        for node, rows in extras.items():
+            self.findings += [invalid(fault, node) for fault in row_rules.contradictions(rows, named)]
+        return Plan(
+            selection=self.selection,
+            hosts=hosts,
+            load_balancer=balancer,
+            services=services,
+            extra=Counter(line for rows in extras.values() for row in rows for line in row.lines()),
+            guessed={member.host: address for member in members if (address := member.guessed_address())},
+            # A Service gets a new address whenever it is recreated, which is no sign of a wrong inventory.
+            released=[*(row.names[0] for row in services), *self._released(domain)],
+            superseded=superseded,
+            needs_facts=self.needs_facts,
+            ignored_kinds=self.settings.get("etchosts_audit_ignore", values.each(self._ignorable)) or [],
+        )
+
+    def report_path(self) -> str | None:
+        # The first that is set: a path with the time in it differs each time that it is read.
+        for host, variables in {"": self.inventory.overrides, **self.variables}.items():
+            try:
+                if path := variables.get("etchosts_report", values.path):
+                    return path
+            except InvalidError as error:
+                self.findings.append(invalid(error, host))
+        return None
+
+    def _members(self, domain: str, taken: Collection[str]) -> tuple[list[Member], str]:
+        """Return the table's hosts, and the lines that they had before installers' variables moved them."""
+        # Nodes come first, so that a reverse lookup of an address that another host shares gives the node.
+        order = sorted(self.selection.listed, key=lambda host: (host not in self.nodes, host.lower()))
+        outsiders = group_rules.outsiders(self.inventory.groups)
+        members = [self._derive(host, domain) for host in order]
+        members = [one for one in members if self._is_listed(one, one.host in outsiders)]
+        row_rules.drop_shared_labels(members, taken)
+        nodes = [member for member in members if member.host in self.nodes]
+        before = [(Row(node.host, node.addresses, node.all_names()), list(node.faults.values())) for node in nodes]
+        installers = Installers(self.variables, self.answers.gathered, domain)
+        installers.correct(nodes, members, taken)
+        row_rules.drop_shared_labels(members, taken)
+        self.findings += installers.findings
+        superseded = []
+        for node, (old, faults) in zip(nodes, before, strict=True):
+            # The old line has to be known too, for the loss guard to let its correction through.
+            wanted = [fault for fault in faults if self._awaits_facts(node.host, fault)]
+            self._note_faults(node.host, [*node.faults.values(), *wanted])
+            superseded += [old] if old.addresses.keys() - node.addresses.keys() and not faults else []
+        return members, row_rules.text(superseded)
+
+    def _derive(self, host: str, domain: str) -> Member:
+        return member_rules.derive(host, self.variables[host], domain, lambda one: self._connection_addresses[one] > 1)
+
+    def _refuse_byte_order_mark(self) -> None:
+        # Ansible's INI reader takes the mark for a part of the first word, so the first host would lose its variables.
+        self.variables.pop(BOM, None)
+        for host in [host for host in self.variables if host.startswith(BOM)]:
+            detail = "the inventory file starts with a byte order mark, which Ansible takes for a part of this name."
+            self.findings.append(invalid(f"{detail} Save it as UTF-8 without BOM.", host.lstrip(BOM)))
+
+    @cached_property
+    def _connection_addresses(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for host in {*self.selection.listed, *group_rules.outsiders(self.inventory.groups)} - {"localhost"}:
+            with suppress(InvalidError):
+                counts.update((member_rules.connection_address(host, self.variables[host]) or ())[:1])
+        return counts
+
+    def _awaits_facts(self, node: str, fault: InvalidError) -> bool:
+        return isinstance(fault, UnknownError) and node not in self.answers.gathered
+
+    def _note_faults(self, node: str, faults: Sequence[InvalidError]) -> None:
+        for fault in faults:
+            if self._awaits_facts(node, fault):
+                self.needs_facts[node] = self.needs_facts.get(node, False) or fault.templated
+            else:
+                self.findings.append(invalid(fault, node))
+
+    def _is_listed(self, member: Member, outsider: bool) -> bool:
+        """A host that is no node, or that is the controller or a bastion too, may lack what a line needs."""
+        faults = list(member.faults.values())
+        if member.host in self.nodes:
+            if not outsider or all(self._awaits_facts(member.host, fault) for fault in faults):
+                return True
+            self.findings += [Finding("host_not_listed", str(fault), host=member.host) for fault in faults]
+            return False
+        for fault in faults:
+            if isinstance(fault, UnknownError) or member_rules.INVENTORY_NAME in str(fault):
+                self.findings.append(Finding("host_not_listed", f"not a node, and {fault}", host=member.host))
+            else:
+                self.findings.append(invalid(fault, member.host))
+        return not faults
+
+    def _row(self, member: Member) -> Row:
+        host, names, keep = member.host, member.all_names(), None
+        for address, source in member.addresses.items():
+            if is_loopback(address):
+                detail = f"{source} is a loopback address, so on every other node this name leads to that node itself."
+                self.findings.append(Finding("suspect_setting", detail, host=host))
+        if member.faults and member.names and "name" not in member.faults:
+            keep = Keep(host, names)
+        elif member.faults:
+            keep = Keep(host, clues=[*member.addresses, *names, host])
+        others = [one for one in member_rules.kubelet_addresses(self.variables[host]) if one not in member.addresses]
+        return Row(host, member.addresses, names, keep, others)
+
+    def _extra_rows(self) -> dict[str, list[Row]]:
+        extras = {}
+        for node in self.selection.nodes:
+            faults: list[InvalidError] = []
+            options = node_options(self.variables[node], faults)
+            self._note_faults(node, faults)
+            if options.extra_entries:
+                extras[node] = row_rules.entry_rows("etchosts_extra_entries", options.extra_entries)
+        return extras
+
+    def _service_rows(self) -> list[Row]:
+        services, found = self.settings.services(), self.answers.services
+        domain = self.settings.service_domain(self.kubespray) if services else ""
+        rows = []
+        for service in dict.fromkeys(services):
+            key, names = f"{service.namespace}/{service.name}", service.names(domain)
+            addresses = dict.fromkeys(map(values.any_address, (found or {}).get(key, ())), "the API")
+            rows.append(Row(key, addresses, names, Keep(key, names) if found is None else None))
+            if found is None:
+                detail = "no control plane's API was read, so the entries of etchosts_services stay as they were."
+                self.findings.append(Finding("services_kept", detail))
+            elif not addresses:
+                state = "has no cluster IP (it is headless or an ExternalName)" if key in found else "does not exist"
+                self.findings.append(
+                    invalid(f"etchosts_services lists {key}, which {state}. Fix it or take it off the list.")
+                )
+        return rows
+
+    def _released(self, domain: str) -> Iterator[str]:
+        for host in self.selection.released:
+            member = member_rules.derive(host, self.variables.get(host) or Variables({}), domain, lambda _: False)
+            yield from member.all_names() or member.addresses
+
+    def _ignorable(self, value: Any) -> str:
+        if str(value) not in self.known.kinds or value == "invalid_inventory":
+            raise ValueError("is no kind of finding that can be ignored (docs/reference.md lists them)")
+        return str(value)

@@ -1,0 +1,165 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Who is listed, who is written, and who is left alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from ...module_utils._base.finding import Finding
+from . import groups as group_rules
+from . import values
+from .groups import CHOSEN_CONTROL_PLANES, CHOSEN_NODES, Groups
+from .settings import ClusterSettings
+from .values import InvalidError, Variables
+
+MAX_HOSTS = 20_000
+JUDGED = "the cluster has a Node of that name and address"
+
+
+class Inventory(NamedTuple):
+    """The whole inventory, whatever the play's hosts and the limit are."""
+
+    groups: Groups
+    variables: Callable[[str], Variables]
+    # Ansible's own reading of a host pattern: its terms, and its hosts.
+    split: Callable[[str], list[str]]
+    match: Callable[[str], list[str]]
+    # What the play, the role or a task sets.
+    overrides: Variables
+
+
+class Selection(NamedTuple):
+    listed: Sequence[str] = ()
+    # Known-down ones too.
+    nodes: Sequence[str] = ()
+    known_down: Sequence[str] = ()
+    # By their groups alone.
+    control_planes: Sequence[str] = ()
+    kubelets: Sequence[str] = ()
+    # Whether etchosts_nodes and etchosts_control_plane have the last word.
+    nodes_chosen: bool = False
+    control_planes_chosen: bool = False
+    # Excluded by their own or their group's name, which vouches for their going.
+    released: Sequence[str] = ()
+    # The hosts for each reason to be, or not to be, a node.
+    reasons: Mapping[str, Sequence[str]] = {}
+
+    def listed_only(self) -> list[str]:
+        nodes = set(self.nodes)
+        return [host for host in self.listed if host not in nodes]
+
+
+def select(inventory: Inventory, hosts: Mapping[str, Variables], findings: list[Finding]) -> Selection:
+    """Sort the hosts, given the variables of each. `known_down` may still have hosts that are no nodes."""
+    groups = inventory.groups
+    layout = group_rules.layout(groups)
+    why = {host: name for name in reversed(layout.nodes) for host in group_rules.members(groups, [name])}
+    outsiders = set(group_rules.outsiders(groups))
+    listed = [host for host in hosts if host in why or not (host in outsiders or _is_controller(hosts[host]))]
+
+    def matching(variable: str) -> tuple[set[str] | None, list[str]]:
+        settings = ClusterSettings({host: hosts[host] for host in listed}, inventory.overrides, findings)
+        words = settings.get(variable, values.words)
+        return _matching(inventory, variable, words, findings) if words else (None, [])
+
+    wanted = matching("etchosts_hosts")[0]
+    if wanted is not None:
+        listed = [host for host in listed if host in wanted]
+        if not listed and hosts:
+            findings.append(Finding("invalid_inventory", "etchosts_hosts matches no host. Fix the pattern."))
+    excluded, released = matching("etchosts_exclude")
+    known_down = matching("etchosts_known_down")[0] or set()
+
+    def kept(candidates: list[str]) -> list[str]:
+        return [host for host in candidates if host not in (excluded or ())]
+
+    nodes = kept(list(dict.fromkeys(group_rules.members(groups, layout.nodes) + (listed if layout.everyone else []))))
+    taken = set(nodes)
+    return Selection(
+        listed=kept(listed),
+        nodes=nodes,
+        known_down=[host for host in hosts if host in known_down],
+        control_planes=kept(group_rules.members(groups, layout.control_planes)),
+        kubelets=[
+            host for host in group_rules.members(groups, layout.control_planes + layout.workers) if host in taken
+        ],
+        nodes_chosen=CHOSEN_NODES in groups,
+        control_planes_chosen=CHOSEN_CONTROL_PLANES in groups,
+        released=released,
+        reasons=_reasons(hosts, why, taken, set(listed), excluded or set(), CHOSEN_NODES in groups),
+    )
+
+
+def with_judged(selection: Selection, judged: Sequence[str]) -> Selection:
+    """Add the listed hosts that the cluster has as Nodes."""
+    judged = [] if selection.nodes_chosen else judged
+    nodes, taken = [*selection.nodes, *judged], {*selection.nodes, *judged}
+    reasons = {reason: [host for host in own if host not in judged] for reason, own in selection.reasons.items()}
+    return selection._replace(
+        nodes=nodes,
+        known_down=[host for host in selection.known_down if host in taken],
+        reasons={**reasons, f"Nodes, since {JUDGED}": judged},
+    )
+
+
+def _reasons(
+    hosts: Collection[str],
+    groups: Mapping[str, str],
+    nodes: set[str],
+    listed: set[str],
+    excluded: set[str],
+    chosen: bool,
+) -> dict[str, list[str]]:
+    reasons: dict[str, list[str]] = {}
+    for host in hosts:
+        if host in excluded:
+            reason = "No nodes, being in etchosts_exclude"
+        elif host in groups:
+            reason = f"Nodes, being in the group {groups[host]}"
+        elif host in nodes:
+            reason = "Nodes, since no installer's group says who is one"
+        elif host not in listed:
+            reason = "No nodes, being the controller, a bastion or outside etchosts_hosts"
+        elif chosen:
+            reason = f"No nodes, being outside the group {CHOSEN_NODES}"
+        else:
+            reason = f"No nodes, being in no group of the cluster, unless {JUDGED}"
+        reasons.setdefault(reason, []).append(host)
+    return reasons
+
+
+def _is_controller(variables: Variables) -> bool:
+    with suppress(InvalidError):
+        return str(variables.plain("ansible_host")).lower() == "localhost"
+    return False
+
+
+def _matching(
+    inventory: Inventory, variable: str, words: Sequence[str], findings: list[Finding]
+) -> tuple[set[str], list[str]]:
+    """Return a pattern's hosts, and those of them that it names literally, with the names that are nobody's."""
+    groups = inventory.groups
+    spellings = {host.lower(): str(host) for host in groups["all"]} | {host: str(host) for host in groups["all"]}
+    found: dict[str, list[set[str]]] = {"": [], "&": [], "!": []}
+    literal, gone = set(), []
+    for term in (term for word in words for term in ([word] if word in spellings else inventory.split(word))):
+        sign, name = (term[0], term[1:]) if term.startswith(("&", "!")) else ("", term)
+        is_pattern = name not in spellings and re.search(r"^~|[*?\[]", name)
+        if is_pattern:
+            hosts = set(inventory.match(name))
+        elif name in groups and spellings.get(name) != name:
+            hosts = set(group_rules.members(groups, [name]))
+        else:
+            hosts = {spellings.get(name) or spellings.get(name.lower(), "")} - {""}
+        found[sign].append(hosts)
+        literal |= set() if is_pattern or sign else hosts
+        if not hosts and name not in groups:
+            detail = f"{variable} names {values.quoted(name)}, which matches no host of the inventory."
+            findings.append(Finding("suspect_setting", detail))
+            gone += [] if is_pattern or sign else [name]
+    matched = set().union(*found[""] or [set(spellings.values())]).intersection(*found["&"]).difference(*found["!"])
+    return matched, sorted(matched & literal) + gone

@@ -1,0 +1,254 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Reading one host's variables as plain, checked values."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from ...module_utils._hosts.syntax import Entry, normal_address, normal_name
+
+T = TypeVar("T")
+
+KOPS_PLACEHOLDERS = ("203.0.113.123", "fd00:dead:add::")
+_TEMPLATE = re.compile(r"\{[{%]")
+# Under [group:vars], Ansible's INI reader leaves a comment in the value.
+_COMMENT = re.compile(r"(?:^|\s+)[#;].*")
+_FLAGS = {
+    **dict.fromkeys(("y", "yes", "on", "1", "1.0", "true", "t"), True),
+    **dict.fromkeys(("n", "no", "off", "0", "0.0", "false", "f"), False),
+}
+_MULTICAST = re.compile(r"(22[4-9]|23\d)\.|ff..:")
+
+
+class InvalidError(Exception):
+    """A variable is set to something unusable. The text names it, its value and the fix, but not the host."""
+
+    # Whether a template needs what is missing, which may then be any fact.
+    templated = False
+
+
+class UnknownError(InvalidError):
+    """A value is not known yet. The host's facts may supply it."""
+
+    def __init__(self, message: str, *, templated: bool = False) -> None:
+        super().__init__(message)
+        self.templated = templated
+
+
+class Variables:
+    """A host's variables, templated on access. Null and empty values read as None."""
+
+    def __init__(self, *layers: Mapping[str, Any]) -> None:
+        self._layers = layers
+        self._read: dict[str, Any] = {}
+        self.names = frozenset().union(*layers)
+
+    def get(self, name: str, parse: Callable[[Any], T]) -> T | None:
+        """Return the parsed value. `parse` raises ValueError with what is wrong, worded to follow "which"."""
+        value = self.plain(name)
+        if isinstance(value, str) and parse not in (marker, markers, path):
+            value = _COMMENT.sub("", value) or None
+        try:
+            return None if value is None else parse(value)
+        except ValueError as error:
+            raise InvalidError(f"{name} is {quoted(value)}, which {error}. Fix it in the inventory.") from None
+
+    def plain(self, name: str) -> Any:
+        if name not in self.names:
+            return None
+        layer = next(layer for layer in self._layers if name in layer)
+        try:
+            if name not in self._read:
+                self._read[name] = _plain(layer[name])
+        except Exception as error:  # A template can call any filter or lookup, and those raise what they like.
+            if type(error).__name__ == "AnsibleValueOmittedError":
+                return None
+            reason = " ".join(str(getattr(error, "message", error)).split()).rstrip(".")
+            raise UnknownError(
+                f"{name} can't be templated: {reason}. Fix it in the inventory.", templated=True
+            ) from None
+        return None if self._read[name] in ("", [], {}) else self._read[name]
+
+    def fact(self, name: str) -> Any:
+        # Reading the top-level form of a gathered fact is deprecated; an inventory may still set it.
+        facts = self._layers[0].get("ansible_facts") or {}
+        return _plain(facts[name]) if name in facts else self.plain(f"ansible_{name}")
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, (bool, int, float)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    text = str(value).strip()
+    # ansible-core 2.18 hands back the template itself when something in it is undefined.
+    if _TEMPLATE.search(text):
+        raise ValueError(f"{quoted(text)} stays a template, since something in it is undefined or it is marked unsafe")
+    return None if text.startswith("__omit_place_holder__") else text
+
+
+def quoted(value: Any) -> str:
+    """Show a value on one line, whatever it holds."""
+    text = json.dumps(value)
+    return text if len(text) <= 200 else f"{text[:200]}..."
+
+
+def looks_like_address(value: Any) -> bool:
+    """Tell an address, well formed or not, from a DNS name."""
+    return bool(re.fullmatch(r"[\d.]+|[\da-fA-F.]*:[\da-fA-F.]*:[\da-fA-F.:]*", str(value)))
+
+
+def any_address(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("is not an IP address (it was not read as text; put quotes around it)")
+    try:
+        result = normal_address(value)
+    except ValueError as error:
+        raise ValueError(f"is not an IP address ({error})") from None
+    if result in KOPS_PLACEHOLDERS:
+        raise ValueError("is kops' placeholder for a DNS record that is not filled in yet, not a real address")
+    return result
+
+
+def host_address(value: Any) -> str:
+    result = any_address(value)
+    if result in ("0.0.0.0", "::", "255.255.255.255") or _MULTICAST.match(result):
+        raise ValueError("is not the address of one host")
+    return result
+
+
+def host_address6(value: Any) -> str:
+    result = host_address(value)
+    if ":" not in result:
+        raise ValueError("is not an IPv6 address")
+    return result
+
+
+def name(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("is not a host name (it was not read as text)")
+    try:
+        result = normal_name(value)
+    except ValueError as error:
+        raise ValueError(f"is not a host name ({error})") from None
+    if result in ("localhost", "localhost.localdomain"):
+        raise ValueError("must stay the name of the loopback address")
+    return result
+
+
+def items(value: Any) -> list[Any]:
+    """Take a list, or the JSON text of one, as `-e key=value` leaves it."""
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        try:
+            value = _plain(json.loads(value))
+        except ValueError:
+            raise ValueError("is text, not a list (write it as YAML in group_vars, or as JSON)") from None
+    if isinstance(value, str):
+        value = re.split(r"[\s,]+", value)
+    return [item for item in (value if isinstance(value, list) else [value]) if item not in (None, "")]
+
+
+def each(parse: Callable[[Any], T]) -> Callable[[Any], list[T]]:
+    """Make a parser of lists, which names every bad item."""
+
+    def parse_all(value: Any) -> list[T]:
+        results, faults = [], []
+        for item in items(value):
+            try:
+                results.append(parse(item))
+            except ValueError as error:
+                faults.append(f"holds {quoted(item)}, which {error}")
+        if faults:
+            raise ValueError(", and ".join(faults))
+        return results
+
+    return parse_all
+
+
+names = each(name)
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str) or not value.isprintable():
+        raise ValueError("is not one line of text")
+    return value
+
+
+def path(value: Any) -> str:
+    if re.search(r"\s[#;]\s", text(value)):
+        raise ValueError("ends in a comment (put that on a line of its own)")
+    return text(value)
+
+
+def marker(value: Any) -> str:
+    if not text(value).startswith("#") or "{mark}" not in value:
+        raise ValueError("must start with # and hold {mark}")
+    return text(value)
+
+
+def markers(value: Any) -> list[str]:
+    """Take one marker or a list. The BEGIN line itself, as it stands in the file, will do."""
+    given = items(value) if isinstance(value, list) or str(value).startswith("[") else [value]
+    return each(marker)([item if "{mark}" in str(item) else str(item).replace("BEGIN", "{mark}", 1) for item in given])
+
+
+def words(value: Any) -> list[str]:
+    return sorted(each(text)(value))
+
+
+def flag(value: Any) -> bool:
+    if str(value).lower() not in _FLAGS:
+        raise ValueError("is neither true nor false")
+    return _FLAGS[str(value).lower()]
+
+
+def seconds(value: Any) -> int:
+    if not str(value).isdecimal():
+        raise ValueError("is not a whole number of seconds")
+    return int(value)
+
+
+def number(value: Any) -> int:
+    try:
+        return int(value)
+    except (TypeError, ValueError):
+        raise ValueError("is not a whole number") from None
+
+
+def one_of(*choices: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"is none of {', '.join(choices)}")
+        return str(value)
+
+    return parse
+
+
+def record(value: Any, required: Sequence[str], optional: Sequence[str] = ()) -> Mapping[str, Any]:
+    """Check that a value is a mapping with these keys and no others."""
+    if (
+        not isinstance(value, dict)
+        or not all(value.get(key) for key in required)
+        or value.keys() - {*required, *optional}
+    ):
+        extra = f" and, if you like, {' and '.join(optional)}" if optional else ""
+        raise ValueError(f"must have the keys {' and '.join(required)}{extra}")
+    return value
+
+
+def field(value: Mapping[str, Any], key: str, parse: Callable[[Any], T]) -> T:
+    try:
+        return parse(value.get(key))
+    except ValueError as error:
+        raise ValueError(f"has a value for {key} that {error}") from None
+
+
+def entry(value: Any) -> Entry:
+    value = record(value, ("address", "names"))
+    return Entry(field(value, "address", any_address), tuple(dict.fromkeys(field(value, "names", names))))
