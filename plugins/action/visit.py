@@ -52,8 +52,12 @@ class ActionModule(NodeAction):
             desired = self._desired(options, faults)._replace(keeps=table.keeps)
         if faults:
             raise InvalidError(" ".join(map(str, faults)))
-        desired = desired._replace(path=hosts_path(self.variables), system=self.is_real)
-        arguments = {"stages": stages, "desired": to_wire(desired), "table": table.packed if desired.present else ""}
+        arguments = {
+            "stages": stages,
+            "path": hosts_path(self.variables),
+            "desired": to_wire(desired._replace(system=self.is_real)),
+            "table": table.packed if desired.present else "",
+        }
         visit = NodeResult.from_wire(self.run_module("etchosts_node", arguments)["node"])
         if options.wants_inventory or not desired.present:
             return result._replace(visit=visit)

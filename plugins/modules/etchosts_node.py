@@ -29,8 +29,12 @@ options:
     elements: str
     choices: [write, refresh, restart, refresh_apiserver, verify]
     required: true
+  path:
+    description: The hosts file.
+    type: path
+    required: true
   desired:
-    description: The fields of the record C(Desired), but for its table.
+    description: The fields of the record C(Desired), but for its path and its table.
     type: dict
     required: true
   table:
@@ -56,7 +60,6 @@ kind:
   type: str
 """
 
-import os
 import re
 
 from ansible.module_utils.basic import AnsibleModule
@@ -79,6 +82,7 @@ def main() -> None:
     module = QuietModule(  # type: ignore[no-untyped-call]
         argument_spec={
             "stages": {"type": "list", "elements": "str", "choices": list(STAGES), "required": True},
+            "path": {"type": "path", "required": True},
             "desired": {"type": "dict", "required": True},
             "table": {"type": "str", "required": True},
         },
@@ -87,7 +91,7 @@ def main() -> None:
     # Before 2.21, the result echoes whatever is left in the parameters.
     table = module.params.pop("table")
     desired = Desired.from_wire({**module.params.pop("desired"), "table": table and unpack(table)})
-    desired = desired._replace(path=os.path.expanduser(os.path.expandvars(desired.path)))
+    desired = desired._replace(path=module.params["path"])
     try:
         visited = visit(desired, module.params["stages"], module.check_mode, module._diff)
     except Error as error:

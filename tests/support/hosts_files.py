@@ -50,7 +50,7 @@ def hosts_block(path, wrapper=(), **options):
 
 def etchosts_node(path, table, wrapper=(), stage="write", check=False, diff=False, **desired):
     """Return what the module says of the file, or its failure. Other options are fields of Desired."""
-    arguments = {"stages": [stage], "desired": to_wire({"path": str(path), **desired}), "table": table and pack(table)}
+    arguments = {"stages": [stage], "path": str(path), "desired": to_wire(desired), "table": table and pack(table)}
     result = run_module.run(
         "etchosts_node", {"_ansible_check_mode": check, "_ansible_diff": diff, **arguments}, wrapper
     )
