@@ -26,6 +26,28 @@ options:
     type: str
 """
 
+    MARKERS = r"""
+options:
+  markers:
+    description:
+      - Markers of further blocks that follow the node's file even when it no longer has them, each with C({mark}) for
+        C(BEGIN) and C(END). The role's, Kubespray's and the default of M(kubehosts.cluster.hosts_block) always do.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.1.0
+"""
+
+    TABLE = r"""
+options:
+  table:
+    description:
+      - The lines that the node's block should have, compressed with zlib and encoded in Base64, as the roles pass them.
+        With them, the module can tell when the node's file is what is wrong.
+    type: str
+    version_added: 1.1.0
+"""
+
     KUBELET_UNIT = r"""
 options:
   kubelet_unit:
@@ -39,6 +61,7 @@ options:
     description:
       - A kubeconfig on the node, for its certificate authority and its client certificate or token. Its server address
         is not used, and credential plugins are not run. Nothing from it is returned, logged or written to disk.
-      - By default the first that works of those of kubeadm, RKE2, k3s, k0s, kops, OpenShift, root and kubelet.
+      - By default the first that works of those of kubeadm, RKE2, k3s, k0s, MicroK8s, kops, OpenShift, root and
+        kubelet. These are also tried if the given one has neither a certificate nor a token.
     type: path
 """

@@ -15,11 +15,20 @@ author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
   - kubehosts.cluster._node
   - kubehosts.cluster._node.kubeconfig
+  - kubehosts.cluster._node.markers
+  - kubehosts.cluster._node.table
   - ansible.builtin.action_common_attributes
 options:
+  nodes:
+    description:
+      - List the Nodes, without calling their kubelets.
+      - Beside O(services), credentials that may not list them only give one of the RV(notes).
+    type: bool
+    default: false
+    version_added: 1.1.0
   kubelets:
     description:
-      - List the Nodes, and have the apiserver call each kubelet by the path that C(kubectl logs) uses.
+      - List the Nodes, and have the apiserver ask each kubelet for its Node's name, by the path of C(kubectl logs).
       - If the apiserver's hosts file changed within the last 5 seconds, failures are tried again after that time.
     type: bool
     default: false
@@ -49,7 +58,7 @@ EXAMPLES = r"""
     kubelets: true
   become: true
   register: api
-  failed_when: api.nodes | selectattr('status', 'eq', 'unresolved') | length > 0
+  failed_when: api.nodes | selectattr('status', 'in', ['unresolved', 'wrong_node']) | length > 0
 
 - name: Read the registry's cluster IPs
   kubehosts.cluster.apiserver_info:
@@ -79,7 +88,7 @@ address_types:
   elements: str
   sample: [InternalDNS, Hostname, InternalIP]
 nodes:
-  description: The cluster's Nodes, with O(kubelets=true).
+  description: The cluster's Nodes, with O(nodes=true) or O(kubelets=true).
   returned: success
   type: list
   elements: dict
@@ -101,12 +110,22 @@ nodes:
       description:
         - C(ok), or C(unresolved) if the apiserver can't look the name up, or C(down) if the kubelet does not answer.
         - A name with a loopback address is C(ok) for this node itself, and C(unresolved) for any other.
-        - C(unchecked) if the time ran out, or the apiserver refused the request.
+        - C(wrong_node) if another Node's kubelet answers, and C(bad_certificate) if the apiserver rejects the one that
+          does.
+        - C(unchecked) if it was not asked, the time ran out, or the request was refused.
       type: str
-      choices: [ok, unresolved, down, unchecked]
+      choices: [ok, unresolved, down, wrong_node, bad_certificate, unchecked]
     error:
       description: What went wrong, or empty.
       type: str
+    answered_by:
+      description: The Node whose kubelet answered. Empty if none did, or it would not say.
+      type: str
+      version_added: 1.1.0
+    stale_connection:
+      description: With C(wrong_node), whether the apiserver's hosts file is right, so that only a restart will help.
+      type: bool
+      version_added: 1.1.0
 services:
   description: The Services in O(services), in that order.
   returned: success
@@ -126,17 +145,29 @@ services:
       description: Its cluster IPs. Empty if it is headless or of the type ExternalName.
       type: list
       elements: str
+notes:
+  description: Each kubeconfig that was passed over, and why.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.1.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._control.cluster_info import gather
+from ..module_utils._base.errors import Error
+from ..module_utils._base.records import from_wire, list_of, to_wire
+from ..module_utils._control.cluster_info import Query, Service, gather
+from ..module_utils._pods.node_file import FileOptions
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "kubeconfig": {"type": "path"},
+            "nodes": {"type": "bool", "default": False},
+            "markers": {"type": "list", "elements": "str", "default": []},
+            "table": {"type": "str"},
             "kubelets": {"type": "bool", "default": False},
             "services": {
                 "type": "list",
@@ -151,8 +182,14 @@ def main() -> None:
     params = module.params
     if params["timeout"] <= 0:
         module.fail_json(msg="timeout must be above 0.")
-    found = gather(params["kubeconfig"], params["kubelets"], params["services"] or (), params["timeout"])
-    module.exit_json(changed=False, **found)
+    given = {name: value for name, value in params.items() if value is not None}
+    try:
+        query = from_wire(
+            Query, {**given, "file": FileOptions.of(params, module.check_mode)}, services=list_of(Service)
+        )
+    except Error as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(changed=False, **to_wire(gather(query)))
 
 
 if __name__ == "__main__":

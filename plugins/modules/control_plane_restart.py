@@ -9,18 +9,23 @@ module: control_plane_restart
 short_description: Restart a control plane's kubelet and apiserver if it has stale names and that is safe
 description:
   - Does nothing unless the names and addresses that this node's apiserver sees differ from those in C(/etc/hosts).
-  - Checks that every peer is ready, restarts kubelet, checks the peers again, and ends the apiserver. Once its port has
-    closed, after any shutdown delay, it gets two seconds before it is killed, since open watches would keep it for a
-    minute. The module then waits for a new process that is ready and sees the names.
+  - Checks that every peer is ready, restarts kubelet, waits until the pods that were Ready are Ready again, checks the
+    peers again, and ends the apiserver. Once its port has closed, after any shutdown delay, it gets two seconds before
+    it is killed, since open watches would keep it for a minute. The module then waits for a new process that is ready
+    and sees the names.
+  - kubelet is left alone if its unit also holds an apiserver or etcd, as on RKE2.
   - With peers, it holds the Lease C(kube-system/kubehosts-restart) meanwhile, and skips the restart if another run has
     it. With credentials that may not create a Lease, only the checks of the peers keep two runs apart.
-  - Where a restart would be an outage, it reports why and restarts nothing. etcd is never restarted.
+  - Where a restart would be an outage, or would cost the apiserver a right answer that its copy of the file has, it
+    reports why and restarts nothing. etcd is never restarted, nor is an apiserver of OpenShift, k0s or RKE1.
   - The apiserver may be a static pod or a systemd unit. Run the module as root, on one control plane at a time.
 version_added: 1.0.0
 author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
   - kubehosts.cluster._node
   - kubehosts.cluster._node.expect
+  - kubehosts.cluster._node.markers
+  - kubehosts.cluster._node.table
   - kubehosts.cluster._node.kubelet_unit
   - kubehosts.cluster._node.kubeconfig
   - ansible.builtin.action_common_attributes
@@ -41,19 +46,40 @@ options:
         description: Where this node reaches it.
         type: str
         required: true
+  discover_peers:
+    description:
+      - Whether to add the Nodes that are labelled as control planes, and the endpoints of the Service C(kubernetes).
+      - With credentials that may not read those, V(try) goes on with O(peers) alone, and V(require) skips the restart.
+    type: str
+    choices: [never, try, require]
+    default: never
+    version_added: 1.1.0
+  not_peers:
+    description: Names and addresses of hosts that are known to have no apiserver, whatever their labels.
+    type: list
+    elements: str
+    default: []
+    version_added: 1.1.0
+  reconnect:
+    description: Restart even if the apiserver is current, to end its connections to kubelets. Every check still counts.
+    type: bool
+    default: false
+    version_added: 1.1.0
   hold:
     description: A reason not to restart now. If it is set, a restart is skipped with this reason.
     type: str
   force:
-    description: Restart even if the apiserver is current, and even with no peers. O(hold) and unwell peers still count.
+    description:
+      - Restart even if the apiserver is current, has no peers, or has names of its own in its copy.
+      - O(hold), unwell peers and a fault in the node's file still count.
     type: bool
     default: false
   timeout:
-    description: Seconds to wait for each of kubelet, the new apiserver, and an earlier run that is still at work.
+    description: Seconds to wait for each of kubelet, its pods, the new apiserver, and an earlier run still at work.
     type: float
     default: 120
   settle:
-    description: Seconds to wait before a restart, so that load balancers readmit the control plane restarted before.
+    description: The least seconds until the apiserver stops, so that load balancers readmit the one restarted before.
     type: float
     default: 0
 seealso:
@@ -88,12 +114,21 @@ downtime:
   returned: success
   type: float
   sample: 5.2
+notes:
+  description: Each kubeconfig that was passed over, and each check that the credentials did not allow.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.1.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
-from ..module_utils._control.restart import Peer, Request, Restart
+from ..module_utils._base.records import from_wire, list_of, to_wire
+from ..module_utils._control.peers import Peer
+from ..module_utils._control.restart import Request, Restart
+from ..module_utils._pods.node_file import FileOptions
 
 
 def main() -> None:
@@ -105,27 +140,33 @@ def main() -> None:
                 "default": [],
                 "options": {"name": {"type": "str", "required": True}, "address": {"type": "str", "required": True}},
             },
+            "discover_peers": {"type": "str", "default": "never", "choices": ["never", "try", "require"]},
+            "not_peers": {"type": "list", "elements": "str", "default": []},
+            "reconnect": {"type": "bool", "default": False},
             "hold": {"type": "str"},
             "force": {"type": "bool", "default": False},
             "timeout": {"type": "float", "default": 120},
             "settle": {"type": "float", "default": 0},
             "expect": {"type": "str"},
+            "markers": {"type": "list", "elements": "str", "default": []},
+            "table": {"type": "str"},
             "kubelet_unit": {"type": "str"},
             "kubeconfig": {"type": "path"},
         },
         supports_check_mode=True,
     )
     params = module.params
-    if params["expect"] and not module.check_mode:
-        module.fail_json(msg="expect describes a file that was not written. Drop it, or use check mode.")
     if params["timeout"] <= 0 or params["settle"] < 0:
         module.fail_json(msg="timeout must be above 0, and settle at least 0. Nothing was restarted.")
-    peers = [Peer(peer["name"], peer["address"]) for peer in params["peers"] or ()]
-    restart = Restart(Request(**{**params, "peers": peers}), module.check_mode)
+    given = {name: value for name, value in params.items() if value is not None}
+    restart = None
     try:
-        module.exit_json(**restart.run())
+        request = from_wire(Request, {**given, "file": FileOptions.of(params, module.check_mode)}, peers=list_of(Peer))
+        restart = Restart(request, module.check_mode)
+        result = restart.run()
     except Error as error:
-        module.fail_json(msg=str(error), changed=restart.changed)
+        module.fail_json(msg=str(error), changed=bool(restart and restart.changed))
+    module.exit_json(changed=restart.changed, **to_wire(result))
 
 
 if __name__ == "__main__":

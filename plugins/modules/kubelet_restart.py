@@ -9,7 +9,10 @@ module: kubelet_restart
 short_description: Restart a worker's kubelet if it is older than the hosts file
 description:
   - Restarts kubelet's systemd unit if kubelet started before C(/etc/hosts) last changed, and waits until the new
-    process is healthy. Pods keep running.
+    process is healthy.
+  - Pods keep running, but those with probes are unready until the new kubelet has run them. The module waits until the
+    pods that were Ready are Ready again, and otherwise fails and names them. It asks with kubelet's credentials.
+  - A unit that also holds an apiserver or etcd is never restarted.
   - kubelet reads the node's own file, so new names need no restart. This is for sites whose procedure asks for one.
 version_added: 1.0.0
 author: kubehosts contributors (@kubehosts)
@@ -20,11 +23,11 @@ extends_documentation_fragment:
   - ansible.builtin.action_common_attributes
 options:
   force:
-    description: Restart even if kubelet is newer than the file.
+    description: Restart even if kubelet is newer than the file, or the API does not answer.
     type: bool
     default: false
   timeout:
-    description: Seconds to wait for kubelet to be healthy again.
+    description: Seconds to wait for kubelet to be healthy again, and then for its pods.
     type: float
     default: 120
 seealso:
@@ -40,16 +43,31 @@ EXAMPLES = r"""
 
 RETURN = r"""
 outcome:
-  description: C(restarted), which in check mode means that it would be; C(current); or C(absent) if no kubelet runs.
+  description:
+    - C(restarted), which in check mode means that it would be; C(current); or C(absent) if no kubelet runs.
+    - C(skipped) if a restart would be unsafe.
   returned: success
   type: str
-  choices: [restarted, current, absent]
+  choices: [restarted, current, absent, skipped]
+reason:
+  description: Why the outcome is C(skipped). Otherwise empty.
+  returned: success
+  type: str
+  version_added: 1.1.0
+notes:
+  description: Why the module did not wait for the pods, if it did not.
+  returned: success
+  type: list
+  elements: str
+  version_added: 1.1.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
-from ..module_utils._control.kubelet import restart_worker
+from ..module_utils._base.records import to_wire
+from ..module_utils._control.kubelet import RestartError, restart_worker
+from ..module_utils._pods.node_file import FileOptions
 
 
 def main() -> None:
@@ -63,17 +81,14 @@ def main() -> None:
         supports_check_mode=True,
     )
     params = module.params
-    if params["expect"] and not module.check_mode:
-        module.fail_json(msg="expect describes a file that was not written. Drop it, or use check mode.")
     if params["timeout"] <= 0:
         module.fail_json(msg="timeout must be above 0. Nothing was restarted.")
     try:
-        outcome = restart_worker(
-            params["kubelet_unit"], params["expect"], params["force"], params["timeout"], module.check_mode
-        )
+        file = FileOptions.of(params, module.check_mode)
+        result = restart_worker(params["kubelet_unit"], file, params["force"], params["timeout"], module.check_mode)
     except Error as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(changed=outcome == "restarted", outcome=outcome)
+        module.fail_json(msg=str(error), changed=isinstance(error, RestartError))
+    module.exit_json(changed=result.outcome == "restarted", **to_wire(result))
 
 
 if __name__ == "__main__":

@@ -9,8 +9,10 @@ module: pod_hosts
 short_description: Bring the hosts files of running host-network pods up to date, with no restart
 description:
   - A host-network pod gets a copy of the node's C(/etc/hosts) when one of its containers starts. This module rewrites
-    a copy whose names or addresses differ from the node's, in place and as kubelet would have written it. The pod's
-    HostAliases stay. As at a container's restart, lines that the pod wrote into its copy do not.
+    a copy that lacks the node's names or addresses, in place, and so that a writer in the pod loses nothing.
+  - A marked block follows the node if the node's file has it too, or if it is ours (see O(markers)). On unmarked lines,
+    a name that the node's file has follows the node, and any other stays. Other marked blocks and HostAliases are never
+    edited. Where they disagree with the node, the module warns.
   - A pod that mounts the node's file loses touch with it once some tool replaces that file by a rename. If the mount is
     writable, the module gives it the node's content. If not, it reports the pod.
   - Other pods are never touched. In check mode the module only reports. It needs root, and no container runtime client.
@@ -19,7 +21,11 @@ author: kubehosts contributors (@kubehosts)
 extends_documentation_fragment:
   - kubehosts.cluster._node
   - kubehosts.cluster._node.expect
+  - kubehosts.cluster._node.markers
   - ansible.builtin.action_common_attributes
+attributes:
+  diff_mode:
+    support: full
 options:
   apiserver:
     description: Whether to handle the apiserver's pod with the rest, to leave it out, or to handle no other.
@@ -47,7 +53,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 pods:
-  description: The host-network pods that have a copy or a mount of the node's file.
+  description:
+    - The host-network pods that have a copy or a mount of the node's file.
+    - Also a stale apiserver in a container that is no pod, which can only be restarted.
   returned: success
   type: list
   elements: dict
@@ -82,7 +90,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire
-from ..module_utils._pods.node_file import NodeFile
+from ..module_utils._pods.node_file import FileOptions
 from ..module_utils._pods.refresh import refresh
 
 
@@ -91,17 +99,21 @@ def main() -> None:
         argument_spec={
             "apiserver": {"type": "str", "default": "include", "choices": ["include", "skip", "only"]},
             "expect": {"type": "str"},
+            "markers": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
-    which, expect = module.params["apiserver"], module.params["expect"]
-    if expect and not module.check_mode:
-        module.fail_json(msg="expect describes a file that was not written. Drop it, or use check mode.")
     try:
-        found = refresh(NodeFile(expect=expect), which, module.check_mode)
+        options = FileOptions.of(module.params, module.check_mode)
+    except Error as error:
+        module.fail_json(msg=str(error))
+    try:
+        found = refresh(options.read(), module.params["apiserver"], module.check_mode, module._diff)
     except (Error, OSError) as error:
         module.fail_json(msg=f"Could not look at the node's pods. {error}")
-    module.exit_json(changed=any(pod.repaired for pod in found.pods), pods=to_wire(found.pods))
+    for finding in found.findings:
+        module.warn(f"{finding.detail}.")
+    module.exit_json(changed=any(pod.repaired for pod in found.pods), pods=to_wire(found.pods), diff=found.diffs)
 
 
 if __name__ == "__main__":

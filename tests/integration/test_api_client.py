@@ -13,6 +13,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control import cluster_info
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import Installation
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.distribution import UNKNOWN
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Client
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.kubeconfig import Credentials
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process
@@ -56,6 +58,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         elif "/silent" in url.path:
             self.server.closing.wait()
             return
+        elif "/proxy/" in url.path:
+            body = {"node": {"nodeName": url.path.split("/")[4]}}
         self.send_response(200)
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
@@ -99,7 +103,8 @@ def serve(tmp_path):
 
 def check_kubelets(folder, port, timeout):
     process = Process(os.getpid(), 0, "kube-apiserver", (f"--secure-port={port}",))
-    return cluster_info.Session(Apiserver(process, in_pod=False), str(folder / "config"), timeout).check_kubelets()
+    query = cluster_info.Query(str(folder / "config"), kubelets=True, timeout=timeout)
+    return cluster_info.ask(Apiserver(process, Installation(UNKNOWN, [])), query).nodes
 
 
 def test_the_nodes_python_signs_in_with_no_proxy_and_no_file(serve, tmp_path):
@@ -134,10 +139,10 @@ def test_every_page_of_nodes_is_checked(serve, tmp_path):
 
     nodes = check_kubelets(tmp_path, serve(nodes=names), timeout=300)
 
-    assert [node["name"] for node in nodes if node["status"] == "ok"] == names
+    assert [node.name for node in nodes if node.status == "ok"] == names
 
 
 def test_kubelets_that_the_time_did_not_cover_are_unchecked_not_fine(serve, tmp_path):
     nodes = check_kubelets(tmp_path, serve(nodes=[f"silent{number}" for number in range(100)]), timeout=4)
 
-    assert [node["status"] for node in nodes] == ["unchecked"] * 100
+    assert [node.status for node in nodes] == ["unchecked"] * 100

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import client as _api
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig as _kubeconfig
-from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart_lease import NoTurnError, Turn
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart_lease import NoTurnError, RestartLease
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
@@ -71,7 +71,7 @@ def test_two_runs_at_once_never_have_two_apiservers_down(admin, assert_rolled):
 
 def test_a_run_that_outlives_its_turn_does_not_end_the_next_ones():
     client = _api.Client(_kubeconfig.load(str(cluster.ADMIN_CONF)))
-    slow, second, third = (Turn(client, [node.address], cluster.APISERVER_PORT) for node in CONTROL_PLANES)
+    slow, second, third = (RestartLease(client, [node.address], cluster.APISERVER_PORT) for node in CONTROL_PLANES)
 
     with contextlib.ExitStack() as later:
         with slow.held(1):

@@ -4,41 +4,18 @@
 
 from __future__ import annotations
 
-import contextlib
-import glob
 import os
-from typing import Iterator
-from urllib.parse import urlsplit
+from typing import Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error
-from .._kubeapi import client as _api
-from .._kubeapi import kubeconfig as _kubeconfig
-from .._kubeapi.client import REQUEST_TIMEOUT
+from .._distros.detect import DISTRIBUTIONS, Installation, installation
+from .._hosts.pod_copy_merge import Merged
+from .._kubeapi import kubeconfig as kubeconfigs
+from .._kubeapi.client import REQUEST_TIMEOUT, Api, Client, is_local
 from .._pods.node_file import NodeFile
 from .._pods.pod_file import private_copy
-from .._system.processes import Process, find, flag_values
-from . import kubelet as _kubelet
+from .._system.processes import Process, flag_values, go_duration
 
-KUBECONFIGS = (
-    "/etc/kubernetes/admin.conf",
-    "/etc/kubernetes/super-admin.conf",
-    "/etc/rancher/rke2/rke2.yaml",
-    "/etc/rancher/k3s/k3s.yaml",
-    "/var/lib/k0s/pki/admin.conf",
-    "/var/lib/kubectl/kubeconfig",
-    "/etc/kubernetes/static-pod-resources/kube-apiserver-certs/secrets/node-kubeconfigs/localhost.kubeconfig",
-    "/root/.kube/config",
-)
-# What stays on a control plane while its apiserver is down.
-_SIGNS = (
-    "/etc/kubernetes/manifests/kube-apiserver*",
-    "/etc/kubernetes/*/apiserver.key",
-    "/etc/systemd/system/*.wants/kube-apiserver.service",
-    "/var/lib/rancher/*/server/tls/serving-kube-apiserver.crt",
-    "/var/lib/k0s/pki/server.crt",
-)
-_BUILT_IN_ORDER = ["Hostname", "InternalDNS", "InternalIP", "ExternalDNS", "ExternalIP"]
-_K3S_ORDER = ["InternalIP", "ExternalIP", "Hostname"]
 KUBECONFIG_ADVICE = "Set kubeconfig (in the roles, etchosts_kubeconfig) to an administrator's"
 
 
@@ -46,76 +23,77 @@ class NoAccessError(Error):
     """The apiserver answers, but nothing on the node lets us verify it and sign in."""
 
 
-def is_set_up() -> bool:
-    return any(glob.glob(pattern) for pattern in _SIGNS)
+class Access(NamedTuple):
+    api: Api
+    # Each kubeconfig that was tried before the one that works, and why it does not.
+    notes: Sequence[str] = ()
 
 
 def running() -> Apiserver | None:
-    return next((Apiserver(one, one.in_pod()) for one in find("kube-apiserver", "k3s-server")), None)
+    node = installation()
+    process = node.apiserver()
+    return Apiserver(process, node) if process else None
 
 
 class Apiserver:
-    def __init__(self, process: Process, in_pod: bool) -> None:
+    def __init__(self, process: Process, node: Installation) -> None:
         self.process = process
-        self.in_pod = in_pod
-        self.is_k3s = process.name == "k3s-server"
-        self.port = int(process.flag("secure-port") or (self.is_k3s and _k3s_port()) or 6443)
+        self.node = node
+        self.port = int(process.flag("secure-port") or node.distribution.port)
+        # It goes on serving this long after SIGTERM, while /readyz fails, so that load balancers can drain it.
+        self.shutdown_delay = go_duration(process.flag("shutdown-delay-duration"))
         # A kubeconfig's own address may be another node's, or the load balancer's.
-        bound, advertised = process.flag("bind-address"), process.flag("advertise-address")
+        bound, self.advertised = process.flag("bind-address"), process.flag("advertise-address")
         if bound not in ("", "0.0.0.0", "::"):
             self.address = bound
         else:
-            self.address = advertised if advertised and _api.is_local(advertised) else "127.0.0.1"
+            self.address = self.advertised if self.advertised and is_local(self.advertised) else "127.0.0.1"
 
     def address_types(self) -> list[str]:
         values = flag_values(self.process.argv, "kubelet-preferred-address-types")
         given = [kind.strip() for value in values for kind in value.split(",")]
-        return given or (_K3S_ORDER if self.is_k3s else _BUILT_IN_ORDER)
+        return given or list(self.node.distribution.address_types)
 
-    def is_current(self, node: NodeFile) -> bool:
-        copy = private_copy(self.process, node)
-        return copy is None or not node.merge(copy.content).stale
+    def copy(self, node_file: NodeFile) -> Merged:
+        """Return how its hosts file compares with the node's."""
+        copy = private_copy(self.process, node_file)
+        return node_file.merge(copy.content) if copy else Merged(node_file.content, stale=False)
 
-    def readiness(self, client: _api.Client, timeout: float = REQUEST_TIMEOUT) -> str:
-        """Return why it is not ready, or nothing."""
-        answer = client.get(self.address, self.port, "/readyz", timeout)
-        return "" if answer.status == 200 else answer.message()
-
-    def sign_in(self, kubeconfig: str | None, timeout: float = REQUEST_TIMEOUT) -> _api.Client:
-        """Return the first client that the apiserver accepts. Raise Error if it does not answer."""
-        refusals = []
-        for path in [kubeconfig] if kubeconfig else self._kubeconfigs():
+    def sign_in(self, kubeconfig: str | None, timeout: float = REQUEST_TIMEOUT) -> Access:
+        """Return the first credentials that the apiserver accepts. Raise Error if it does not answer."""
+        refusals: list[tuple[str, str]] = []
+        paths = [kubeconfig] if kubeconfig else list(self._kubeconfigs())
+        for path in paths:
             try:
-                client = _api.Client(_kubeconfig.load(path) if path else self._anonymous())
+                api = Api(Client(kubeconfigs.load(path) if path else self._anonymous()), self.address, self.port)
             except Error as error:
-                refusals.append(f"{path or 'no credentials'}: {error}")
+                refusals.append((path, str(error)))
+                if path == kubeconfig and isinstance(error, kubeconfigs.NoCredentialsError):
+                    paths += [other for other in self._kubeconfigs() if other != kubeconfig]
                 continue
-            answer = client.get(self.address, self.port, "/readyz", timeout)
+            answer = api.get("/readyz", timeout)
             if not answer.status and not answer.distrusted:
                 raise Error(answer.message())
             if answer.status not in (0, 401):
-                return client
-            refusals.append(f"{path or 'no credentials'}: {answer.message()}")
-        raise NoAccessError(f"No kubeconfig gives access to the apiserver ({'; '.join(refusals)}). {KUBECONFIG_ADVICE}")
+                instead = f"{path} is used instead" if path else "No other works, so requests are anonymous"
+                return Access(api, [f"{refused} is not usable: {cause}. {instead}." for refused, cause in refusals])
+            refusals.append((path, answer.message()))
+        causes = "; ".join(f"{path or 'no credentials'}: {cause}" for path, cause in refusals)
+        raise NoAccessError(f"No kubeconfig gives access to the apiserver ({causes}). {KUBECONFIG_ADVICE}")
 
     def _kubeconfigs(self) -> Iterator[str]:
-        yield from filter(os.path.exists, KUBECONFIGS)
+        own = [self.node.distribution] if self.node.distribution.name else []
+        known = (path for one in (*own, *DISTRIBUTIONS) for path in one.kubeconfigs)
+        yield from filter(os.path.exists, dict.fromkeys(known))
         # These two can at least ask /readyz.
-        kubelet = _kubelet.running()
+        kubelet = self.node.kubelet()
         if kubelet and kubelet.flag("kubeconfig"):
             yield kubelet.flag("kubeconfig")
         yield ""
 
-    def _anonymous(self) -> _kubeconfig.Credentials:
+    def _anonymous(self) -> kubeconfigs.Credentials:
         try:
             with open(self.process.path(self.process.flag("client-ca-file")), "rb") as stream:
-                return _kubeconfig.Credentials("", stream.read())
+                return kubeconfigs.Credentials("", stream.read())
         except OSError:
             raise Error("the cluster's CA was not found") from None
-
-
-def _k3s_port() -> int | None:
-    """k3s hides its arguments, but writes its own port into its kubeconfig."""
-    with contextlib.suppress(Error, ValueError):
-        return urlsplit(_kubeconfig.load("/etc/rancher/k3s/k3s.yaml").server).port
-    return None

@@ -1,29 +1,37 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Find kubelet, and restart it."""
+"""Restart kubelet, and nothing else."""
 
 from __future__ import annotations
 
-import contextlib
-import glob
 import http.client
+import os
 import re
+from typing import NamedTuple, Sequence
 
 from .._base.errors import Error
-from .._pods.node_file import NodeFile
-from .._system.processes import Process, find, wait_until_clear
-from .._system.systemd import systemctl, unit_of
-
-_USUAL_UNITS = ("kubelet", "rke2-server", "rke2-agent", "k3s", "k3s-agent")
-
-
-def running() -> Process | None:
-    # k3s has kubelet built in.
-    return next(iter(find("kubelet", "k3s-agent", "k3s-server")), None)
+from .._distros.detect import Installation, installation
+from .._pods.node_file import FileOptions
+from .._system.proc import read_system_file
+from .._system.processes import Process, wait_until_clear
+from .._system.systemd import members, service_name, systemctl, unit_of
+from .readiness import BlindError, watch
 
 
-def unit(kubelet: Process, given: str | None) -> str:
-    found = given or unit_of(kubelet, _USUAL_UNITS, ("rke2", "k0s"))
+class WorkerResult(NamedTuple):
+    """The module kubelet_restart documents the fields."""
+
+    outcome: str
+    reason: str = ""
+    notes: Sequence[str] = ()
+
+
+class RestartError(Error):
+    """Something was restarted, and has not come back."""
+
+
+def unit(node: Installation, kubelet: Process, given: str | None) -> str:
+    found = given or unit_of(kubelet, node.distribution.kubelet_units, node.distribution.programs)
     if not found:
         raise Error(
             f"No systemd unit was found that runs kubelet (process {kubelet.pid}). "
@@ -32,14 +40,28 @@ def unit(kubelet: Process, given: str | None) -> str:
     return found
 
 
-def restart(kubelet: Process, name: str, timeout: float) -> None:
-    """Restart the unit, and wait until a new kubelet is healthy."""
+def holds_control_plane(node: Installation, name: str) -> bool:
+    """Whether a restart of the unit would also hit an apiserver or etcd."""
+    distribution, processes = node.distribution, node.control_plane()
+    if service_name(name) in map(service_name, distribution.server_units):
+        return True
+    if distribution.unit_owns_pods and (processes or node.apiserver_is_set_up()):
+        return True
+    return bool(members(name, processes))
+
+
+def restart(kubelet: Process, name: str, timeout: float) -> float:
+    """Restart the unit, wait until a new kubelet is healthy, and return when that one started."""
+    successors = []
 
     def problem() -> str:
         if kubelet.is_running():
             return f"process {kubelet.pid} is still running, so that may be the wrong unit"
-        new = running()
-        return _health_problem(new) if new else "it is not running"
+        new = installation().kubelet()
+        if new is None:
+            return "it is not running"
+        successors.append(new)
+        return _health_problem(new)
 
     systemctl("restart", "--no-block", "--", name)
     last = wait_until_clear(problem, timeout)
@@ -47,41 +69,56 @@ def restart(kubelet: Process, name: str, timeout: float) -> None:
         raise Error(
             f"kubelet did not come back within {timeout:g} s of restarting {name}: {last}. See `journalctl -u {name}`."
         )
+    return successors[-1].start_time()
 
 
-def restart_worker(given_unit: str | None, expect: str | None, force: bool, timeout: float, check_mode: bool) -> str:
-    """Return the outcome."""
-    kubelet = running()
+def restart_worker(
+    given_unit: str | None, file: FileOptions, force: bool, timeout: float, check_mode: bool
+) -> WorkerResult:
+    node = installation()
+    kubelet = node.kubelet()
     if kubelet is None:
-        return "absent"
-    node = NodeFile(expect=expect)
-    if not force and not node.would_change and kubelet.start_time() >= node.changed_at():
-        return "current"
-    if kubelet.name == "k3s-server":
-        raise Error("This kubelet is part of a k3s server, with the apiserver. List the node among the control planes.")
-    name = unit(kubelet, given_unit)
-    if not check_mode:
-        restart(kubelet, name, timeout)
-    return "restarted"
+        return WorkerResult("absent")
+    node_file = file.read()
+    if not force and not node_file.would_change and kubelet.start_time() >= node_file.changed_at():
+        return WorkerResult("current")
+    name = unit(node, kubelet, given_unit)
+    if holds_control_plane(node, name):
+        return WorkerResult("skipped", f"The unit {name} also holds an apiserver or etcd, so this is no worker.")
+    pods, notes = None, []
+    try:
+        pods = watch(kubelet)
+    except Error as error:
+        if not force and not isinstance(error, BlindError):
+            return WorkerResult("skipped", f"A restart could not be checked. {error}.")
+        notes.append(f"{error}, so the restart did not wait for them.")
+    try:
+        if not check_mode:
+            started = restart(kubelet, name, timeout)
+            if pods:
+                pods.await_new_kubelet(started, timeout)
+    except Error as error:
+        raise RestartError(str(error)) from None
+    return WorkerResult("restarted", notes=notes)
 
 
-def _setting(kubelet: Process, flag: str, key: str, default: str) -> str:
+def setting(kubelet: Process, flag: str, key: str, default: str) -> str:
     """A flag outranks the drop-ins, and those outrank the configuration file."""
-    paths = [kubelet.path(kubelet.flag("config"))]
-    if kubelet.flag("config-dir"):
-        paths += sorted(glob.glob(glob.escape(kubelet.path(kubelet.flag("config-dir"))) + "/*.conf"))
-    for path in paths:
-        with contextlib.suppress(OSError), open(path, encoding="utf-8", errors="replace") as stream:
-            found = re.search(rf"""(?:^|[{{,])\s*"?{key}"?\s*:\s*["']?([\w.:]+)""", stream.read(), re.M)
-            default = found[1] if found else default
+    drop_ins = os.walk(kubelet.path(kubelet.flag("config-dir"))) if kubelet.flag("config-dir") else ()
+    paths = [os.path.join(folder, name) for folder, _, names in drop_ins for name in names if name.endswith(".conf")]
+    # kubelet takes a folder's files and subfolders together, in the order of their names.
+    for path in [kubelet.path(kubelet.flag("config")), *sorted(paths, key=lambda path: path.split("/"))]:
+        text = read_system_file("/", path).decode("utf-8-sig", "replace")
+        found = re.search(rf"""(?:^|[{{,])\s*"?{key}"?\s*:\s*["']?([\w.:]+)""", text, re.M)
+        default = found[1] if found else default
     return kubelet.flag(flag, default)
 
 
 def _health_problem(kubelet: Process) -> str:
-    port = int(_setting(kubelet, "healthz-port", "healthzPort", "10248"))
+    port = int(setting(kubelet, "healthz-port", "healthzPort", "10248"))
     if not port:  # switched off
         return ""
-    address = _setting(kubelet, "healthz-bind-address", "healthzBindAddress", "127.0.0.1")
+    address = setting(kubelet, "healthz-bind-address", "healthzBindAddress", "127.0.0.1")
     connection = http.client.HTTPConnection("127.0.0.1" if address in ("0.0.0.0", "::") else address, port, timeout=5)
     try:
         connection.request("GET", "/healthz")

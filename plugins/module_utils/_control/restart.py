@@ -9,158 +9,224 @@ import fcntl
 import os
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Iterator, NamedTuple, Sequence
 
-from .._base.errors import Error
-from .._kubeapi import client as _api
-from .._kubeapi.client import REQUEST_TIMEOUT
-from .._kubeapi.restart_lease import NoTurnError, Turn
-from .._pods.node_file import NodeFile
-from .._system.proc import read_proc
-from .._system.processes import go_duration, wait_until_clear
-from .._system.systemd import systemctl, unit_of
-from . import apiserver as _apiserver
-from . import kubelet as _kubelet
-from .apiserver import Apiserver, NoAccessError
+from .._base.errors import Error, listing
+from .._distros.detect import installation
+from .._kubeapi.client import Api, ForbiddenError, is_local
+from .._kubeapi.restart_lease import NoTurnError, RestartLease
+from .._pods.node_file import FileOptions, faults
+from .._system.containers import pod_uid
+from .._system.processes import wait_until_clear
+from . import kubelet, readiness
+from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError, running
+from .method import DRAIN, Method, choose, stop
+from .peers import PATIENCE, Peer, discover, unwell
 
 LOCK = "/run/kubehosts-restart.lock"
-# How long an apiserver, ours or a peer, gets to turn ready before it counts as unwell.
-_PATIENCE = 10
-# After its port has closed, open watches would keep the old process, and so hold up the new one, for a minute.
-_GRACE = 2
-# The apiserver's own limit for draining, on top of its shutdown delay.
-_DRAIN = 60
-
-
-class Peer(NamedTuple):
-    name: str
-    address: str
 
 
 class Request(NamedTuple):
-    peers: Sequence[Peer]
-    hold: str | None
-    force: bool
-    timeout: float
-    settle: float
-    expect: str | None
-    kubelet_unit: str | None
-    kubeconfig: str | None
+    """The module control_plane_restart documents the fields, and those of RestartResult."""
+
+    peers: Sequence[Peer] = ()
+    discover_peers: str = "never"
+    not_peers: Sequence[str] = ()
+    hold: str | None = None
+    force: bool = False
+    reconnect: bool = False
+    timeout: float = 120
+    settle: float = 0
+    kubelet_unit: str | None = None
+    kubeconfig: str | None = None
+    file: FileOptions = FileOptions()
+
+
+class RestartResult(NamedTuple):
+    outcome: str
+    reason: str = ""
+    downtime: float = 0
+    notes: Sequence[str] = ()
 
 
 class _NoRestartError(Exception):
-    def __init__(self, outcome: str, reason: str = "") -> None:
-        super().__init__(outcome)
+    def __init__(self, reason: str = "", outcome: str = "skipped") -> None:
+        super().__init__(reason and reason.rstrip(".") + ".")
         self.outcome = outcome
-        self.reason = reason and reason.rstrip(".") + "."
+
+
+def lease_seconds(request: Request, shutdown_delay: float) -> int:
+    """Return the longest that a restart can take: it waits for kubelet, the pods, the apiserver and the pods again."""
+    return int(request.settle + 4 * request.timeout + 4 * PATIENCE + shutdown_delay + DRAIN) + 1
 
 
 class Restart:
     def __init__(self, request: Request, check_mode: bool) -> None:
         self._request = request
         self._check_mode = check_mode
+        self._notes: list[str] = []
         self.changed = False
 
-    def run(self) -> dict[str, object]:
-        outcome, reason, downtime = "restarted", "", 0.0
+    def run(self) -> RestartResult:
+        """Raise Error if something that was restarted has not come back."""
         try:
             with contextlib.nullcontext() if self._check_mode else _locked(self._request.timeout):
-                downtime = self._restart()
+                return RestartResult("restarted", "", round(self._restart(), 1), self._notes)
         except _NoRestartError as verdict:
-            outcome, reason = verdict.outcome, verdict.reason
+            return RestartResult(verdict.outcome, str(verdict), notes=self._notes)
         except NoTurnError as error:
-            outcome, reason = "skipped", f"{error}."
-        return {"changed": self.changed, "outcome": outcome, "reason": reason, "downtime": round(downtime, 1)}
+            return RestartResult("skipped", f"{error}.", notes=self._notes)
 
     def _restart(self) -> float:
         request = self._request
-        old, client = self._stale_apiserver()
+        old, api = self._apiserver_to_restart()
         if request.hold:
-            raise _NoRestartError("skipped", request.hold)
-        peers = [peer for peer in request.peers if not _api.is_local(peer.address)]
-        if not peers and not request.force:
-            raise _NoRestartError("skipped", "It is the only control plane, so a restart would be an outage")
-        kubelet = _kubelet.running()
+            raise _NoRestartError(request.hold)
         try:
-            own_unit = None if old.in_pod else _unit_of_apiserver(old)
-            if old.in_pod and not kubelet:
-                raise Error("kubelet is not running, so nothing would start the apiserver again")
-            kubelet_unit = _kubelet.unit(kubelet, request.kubelet_unit) if kubelet and not old.is_k3s else None
+            peers = self._peers(old, api)
+            method = choose(old, request.kubelet_unit)
         except Error as error:
-            raise _NoRestartError("skipped", str(error)) from None
+            raise _NoRestartError(str(error)) from None
         if self._check_mode:
-            _require_ready(peers, client, old.port)
+            _require_ready(peers, api)
             self.changed = True
             return 0
 
         # From here on, stopping halfway is worse than finishing with nobody listening.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        turn = Turn(client, [old.address, *(peer.address for peer in peers)], old.port)
-        with turn.held(int(request.settle + 2 * request.timeout + _DRAIN)) if peers else contextlib.nullcontext():
-            time.sleep(request.settle)
-            _require_ready(peers, client, old.port)
+        lease = RestartLease(api.client, [old.address, *(peer.address for peer in peers)], old.port)
+        with lease.held(lease_seconds(request, old.shutdown_delay)) if peers else contextlib.nullcontext(True) as held:
+            if not held:
+                self._notes.append(f"The credentials may not create the restart's Lease. {KUBECONFIG_ADVICE}.")
+            return self._replace(old, api, method, peers)
+
+    def _replace(self, old: Apiserver, api: Api, method: Method, peers: Sequence[Peer]) -> float:
+        timeout, settled_at = self._request.timeout, time.monotonic() + self._request.settle
+        _require_ready(peers, api)
+        pods = None
+        try:
+            # The apiserver's own pod turns Ready only at kubelet's pace. We ask the process.
+            pods = method.kubelet and readiness.watch(method.kubelet, api, but=pod_uid(old.process.cgroup()))
+        except readiness.BlindError as error:
+            self._notes.append(f"{error}, so the restart left kubelet alone if it could, and did not wait for them.")
+            method = method._replace(kubelet_unit=None)
+        except Error as error:
+            raise _NoRestartError(f"A restart could not be checked. {error}") from None
+        if method.kubelet and method.kubelet_unit:
             self.changed = True
-            if kubelet and kubelet_unit:
-                # This also makes kubelet forget earlier restarts, for which it would back off by up to five minutes.
-                _kubelet.restart(kubelet, kubelet_unit, request.timeout)
-                _require_ready(peers, client, old.port)
-            closed_at = _stop(old, own_unit)
-            self._await_successor(old, client, own_unit or kubelet_unit)
-            return time.monotonic() - closed_at
+            # This also makes kubelet forget earlier restarts, for which it would back off by up to five minutes.
+            started = kubelet.restart(method.kubelet, method.kubelet_unit, timeout)
+            if pods:
+                pods.await_new_kubelet(started, timeout)
+        time.sleep(max(settled_at - time.monotonic(), 0))
+        _require_ready(peers, api)
+        # The file is as it was when we looked, unless someone has written it meanwhile.
+        self._require_no_loss(old)
+        self.changed = True
+        closed_at = stop(old, method.unit)
+        new = self._await_successor(old, api, method)
+        downtime = time.monotonic() - closed_at
+        if pods and method.takes_kubelet:
+            pods.await_new_kubelet(new.process.start_time(), timeout)
+        elif pods:
+            pods.require_ready(timeout)
+        return downtime
 
-    def _stale_apiserver(self) -> tuple[Apiserver, _api.Client]:
-        if not _apiserver.running() and not _apiserver.is_set_up():
-            raise _NoRestartError("absent")
-        ready: list[tuple[Apiserver, _api.Client | NoAccessError]] = []
+    def _peers(self, apiserver: Apiserver, api: Api) -> list[Peer]:
+        request = self._request
+        peers = [peer for peer in request.peers if not is_local(peer.address)]
+        try:
+            peers += discover(apiserver, api, peers, request.not_peers) if request.discover_peers != "never" else []
+        except Error as error:
+            forbidden = isinstance(error, ForbiddenError)
+            if not forbidden or request.discover_peers == "require":
+                advice = f". {KUBECONFIG_ADVICE}" if forbidden else ""
+                raise Error(f"The other control planes are not known. {error}{advice}") from None
+            self._notes.append(f"The credentials may not list the control planes. {KUBECONFIG_ADVICE}.")
+        if not peers and not request.force:
+            raise Error("It is the only control plane, so a restart would be an outage")
+        return peers
 
-        def problem() -> str:
-            apiserver = _apiserver.running()
-            if apiserver is None:
-                return "not running"
-            try:
-                client = apiserver.sign_in(self._request.kubeconfig)
-                ready.append((apiserver, client))
-                unready = apiserver.readiness(client)
-            except NoAccessError as error:
-                ready.append((apiserver, error))
-                return ""
-            except Error as error:
-                unready = str(error)
-            return unready and f"not ready ({unready})"
-
-        last = wait_until_clear(problem, _PATIENCE, interval=0.5)
-        if last:
-            raise _NoRestartError("down", f"Its apiserver is {last}")
-        apiserver, access = ready[-1]
-        if not self._request.force and apiserver.is_current(NodeFile(expect=self._request.expect)):
-            raise _NoRestartError("current")
+    def _apiserver_to_restart(self) -> tuple[Apiserver, Api]:
+        request = self._request
+        if installation().kind().apiserver == "none":
+            raise _NoRestartError(outcome="absent")
+        apiserver, access = _ready_apiserver(request.kubeconfig)
+        if not (request.force or request.reconnect or apiserver.copy(request.file.read()).stale):
+            raise _NoRestartError(outcome="current")
         if isinstance(access, NoAccessError):
-            raise _NoRestartError("skipped", f"A restart could not be checked. {access}")
-        return apiserver, access
+            raise _NoRestartError(f"A restart could not be checked. {access}")
+        self._notes += access.notes
+        self._require_no_loss(apiserver)
+        return apiserver, access.api
 
-    def _await_successor(self, old: Apiserver, client: _api.Client, unit: str | None) -> None:
+    def _require_no_loss(self, apiserver: Apiserver) -> None:
+        """A new container gets the node's file as it is, and nothing of the old one's."""
+        copy = apiserver.copy(self._request.file.read())
+        fault = faults([copy])
+        if fault:
+            raise _NoRestartError(f"A restart would hand the apiserver a fault: {fault}")
+        if copy.own and not self._request.force:
+            raise _NoRestartError(f"A restart would drop names that only the apiserver's copy has: {listing(copy.own)}")
+
+    def _await_successor(self, old: Apiserver, api: Api, method: Method) -> Apiserver:
+        found = []
+
         def problem() -> str:
-            new = _apiserver.running()
             if old.process.is_running():
                 return f"the old process {old.process.pid} has not ended"
+            new = running()
             if new is None:
                 return "no new process is running"
-            unready = new.readiness(client)
+            found.append(new)
+            unready = Api(api.client, new.address, new.port).readiness()
             if unready:
                 return f"the new process is not ready ({unready})"
             try:
-                return "" if new.is_current(NodeFile()) else "the new process does not see the node's names"
+                stale = new.copy(self._request.file.read()).stale
             except Error as error:
                 return str(error)
+            return "the new process does not see the node's names" if stale else ""
 
         last = wait_until_clear(problem, self._request.timeout)
         if last:
-            logs = " and /var/log/pods/*kube-apiserver*" if old.in_pod else ""
+            unit = method.unit or method.kubelet_unit
+            logs = [f"`journalctl -u {unit}`"] * bool(unit) + ["/var/log/pods/*kube-apiserver*"] * (not method.unit)
             raise Error(
                 f"The apiserver did not come back within {self._request.timeout:g} s of its restart: {last}. "
-                f"See `journalctl -u {unit}`{logs} on this node, and restart no other control plane until it is back."
+                f"See {' and '.join(logs)} on this node, and restart no other control plane until it is back."
             )
+        return found[-1]
+
+
+def _ready_apiserver(kubeconfig: str | None) -> tuple[Apiserver, Access | NoAccessError]:
+    found: list[tuple[Apiserver, Access | NoAccessError]] = []
+
+    def problem() -> str:
+        apiserver = running()
+        if apiserver is None:
+            return "not running"
+        try:
+            access = apiserver.sign_in(kubeconfig)
+            found.append((apiserver, access))
+            unready = access.api.readiness()
+        except NoAccessError as error:
+            found.append((apiserver, error))
+            return ""
+        except Error as error:
+            unready = str(error)
+        return unready and f"not ready ({unready})"
+
+    last = wait_until_clear(problem, PATIENCE, interval=0.5)
+    if last:
+        raise _NoRestartError(f"Its apiserver is {last}", "down")
+    return found[-1]
+
+
+def _require_ready(peers: Sequence[Peer], api: Api) -> None:
+    problems = unwell(peers, api)
+    if problems:
+        raise _NoRestartError(f"Another control plane's apiserver is not ready ({problems})")
 
 
 @contextlib.contextmanager
@@ -184,45 +250,3 @@ def _locked(timeout: float) -> Iterator[None]:
         yield
     finally:
         os.close(fd)
-
-
-def _unit_of_apiserver(apiserver: Apiserver) -> str:
-    process = apiserver.process
-    embedded_etcd = apiserver.is_k3s and os.path.isdir("/var/lib/rancher/k3s/server/db/etcd/member")
-    if embedded_etcd or read_proc(process.parent(), "comm").startswith(b"k0s"):
-        raise Error("The apiserver shares its unit with etcd, which is never restarted")
-    unit = unit_of(process, ("kube-apiserver", "k3s"))
-    if not unit:
-        raise Error(f"Neither kubelet nor systemd runs the apiserver (process {process.pid}). Restart it by hand")
-    return unit
-
-
-def _require_ready(peers: Sequence[Peer], client: _api.Client, port: int) -> None:
-    def ask(peer: Peer) -> str:
-        answer = client.get(peer.address, port, "/readyz", REQUEST_TIMEOUT)
-        return "" if answer.status == 200 else f"{peer.name} at {peer.address}, port {port}: {answer.message()}"
-
-    with ThreadPoolExecutor(max(len(peers), 1)) as pool:
-        unwell = wait_until_clear(lambda: "; ".join(filter(None, pool.map(ask, peers))), _PATIENCE, interval=0.5)
-    if unwell:
-        raise _NoRestartError("skipped", f"Another control plane's apiserver is not ready ({unwell})")
-
-
-def _stop(apiserver: Apiserver, unit: str | None) -> float:
-    """End the process, and return when its port closed."""
-    process = apiserver.process
-    if unit:
-        systemctl("restart", "--no-block", "--", unit)
-    else:
-        process.signal(signal.SIGTERM)
-    # With a shutdown delay it goes on serving while /readyz fails, so that load balancers can drain it.
-    delay = go_duration(process.flag("shutdown-delay-duration"))
-    wait_until_clear(
-        lambda: "open" if process.is_running() and _api.is_listening(apiserver.address, apiserver.port) else "",
-        delay + _DRAIN,
-    )
-    closed_at = time.monotonic()
-    # k3s has more to shut down than an apiserver, and is not held up by watches.
-    if not apiserver.is_k3s and wait_until_clear(lambda: "running" if process.is_running() else "", _GRACE):
-        process.signal(signal.SIGKILL)
-    return closed_at

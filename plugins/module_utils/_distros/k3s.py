@@ -21,7 +21,9 @@ def _apiserver_flags(process: Process) -> list[str]:
 
 
 def _restart_refusal(process: Process) -> str:
-    embedded = os.path.isdir(f"{rancher.data_folder('k3s')}/server/db/etcd/member")
+    # Its open files show etcd wherever the data folder is, and however that was set.
+    embedded = any("/member/wal/" in path for path in process.open_files())
+    embedded = embedded or os.path.isdir(f"{rancher.data_folder('k3s')}/server/db/etcd/member")
     return "The apiserver shares its unit with etcd, which is never restarted" if embedded else ""
 
 

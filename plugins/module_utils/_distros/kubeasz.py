@@ -6,4 +6,6 @@ from __future__ import annotations
 
 from .distribution import Distribution
 
-KUBEASZ = Distribution(name="kubeasz", signs=("/etc/kubernetes/kubelet.kubeconfig",))
+KUBEASZ = Distribution(
+    name="kubeasz", signs=("/etc/kubernetes/kubelet.kubeconfig",), labels=("kubernetes.io/role=master",)
+)

@@ -55,6 +55,10 @@ class Foreign:
             start = min(start, self._blocks.pop()[0])
         self._blocks.append((start, end, _tool(marker)))
 
+    def blocks(self) -> list[tuple[int, int]]:
+        """Return where each marked block starts, and where its last line ends, short of the newline."""
+        return [(start, end) for start, end, _tool in self._blocks]
+
     def owner(self, start: int, end: int) -> str | None:
         """Return the tool that wrote the line at those offsets."""
         index = bisect.bisect(self._blocks, (start,)) - 1

@@ -34,7 +34,7 @@ def _foreign_blocks(data: bytes) -> list[Edit]:
     """Return each marked block's range, with its first line as the text."""
     return [
         Edit(start, min(end + 1, len(data)), data[start:end].partition(b"\n")[0].strip())
-        for start, end, _tool in Foreign(data)._blocks
+        for start, end in Foreign(data).blocks()
     ]
 
 

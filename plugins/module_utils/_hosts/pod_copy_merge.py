@@ -22,6 +22,8 @@ class Merged(NamedTuple):
     # The node's lines that the pod is spared, and the names that it keeps although the node's file lacks them.
     withheld: Sequence[Conflict] = ()
     kept: Sequence[str] = ()
+    # The names that only the pod's own lines and blocks have, which a restart of its container would drop.
+    own: Sequence[str] = ()
     # (name, the pod's address, the node's) where a block of the pod's or its HostAliases disagree with the node.
     disagreements: Sequence[tuple[str, str, str]] = ()
 
@@ -70,6 +72,7 @@ class Merger:
             stale=had != given | kept,
             withheld=conflicts,
             kept=sorted({name for name, _address in kept}),
+            own=sorted(mappings(copy.above + own_lines + copy.below).keys() - self._node.keys()),
             disagreements=self._disagreements(copy.above + copy.below + copy.aliases),
         )
 

@@ -11,7 +11,8 @@ import json
 import os
 import socket
 import ssl
-from typing import NamedTuple
+import time
+from typing import Any, NamedTuple
 
 from .._base.errors import Error
 from .kubeconfig import Credentials
@@ -23,6 +24,10 @@ _WRONG_NAME = (62, 64)
 REQUEST_TIMEOUT = 10
 
 
+class ForbiddenError(Error):
+    """Our credentials may not do that."""
+
+
 class Answer(NamedTuple):
     # 0 if there was no answer; `body` then says why.
     status: int
@@ -30,6 +35,8 @@ class Answer(NamedTuple):
     timed_out: bool = False
     # The server's certificate is not from this CA, or the server turned ours down.
     distrusted: bool = False
+    # With the status 429: the seconds after which the server wants to be asked again.
+    retry_after: int = 1
 
     def message(self) -> str:
         """Return what went wrong, in one short line."""
@@ -40,6 +47,15 @@ class Answer(NamedTuple):
         failed = [line[3:].partition(" failed")[0] for line in text.splitlines() if line.startswith("[-]")]
         text = f"failing checks: {', '.join(failed)}" if failed else " ".join(text.split())
         return (f"HTTP {self.status}, {text}" if self.status else text)[:400]
+
+    def document(self, purpose: str) -> Any:
+        """Return the JSON of a successful answer, or raise Error: "Could not `purpose`"."""
+        if self.status != 200:
+            raise (ForbiddenError if self.status == 403 else Error)(f"Could not {purpose}: {self.message()}")
+        try:
+            return json.loads(self.body)
+        except ValueError:
+            raise Error(f"Could not {purpose}: the answer is not JSON") from None
 
 
 class Client:
@@ -60,13 +76,25 @@ class Client:
         return self.send("GET", address, port, path, timeout)
 
     def send(self, method: str, address: str, port: int, path: str, timeout: float, body: object = None) -> Answer:
+        """Within `timeout`, ask again as often as a busy server says to. No one try waits over REQUEST_TIMEOUT."""
+        deadline = time.monotonic() + timeout
+        while True:
+            allowed = min(deadline - time.monotonic(), REQUEST_TIMEOUT)
+            answer = self._send_once(method, address, port, path, allowed, body)
+            delay = max(answer.retry_after, 0.1)
+            if answer.status != 429 or time.monotonic() + delay >= deadline:
+                return answer
+            time.sleep(delay)
+
+    def _send_once(self, method: str, address: str, port: int, path: str, timeout: float, body: object) -> Answer:
         headers = self._headers if body is None else {**self._headers, "Content-Type": "application/json"}
         connection = http.client.HTTPConnection(address, port)
         try:
             connection.sock = self._connect(address, port, max(timeout, 0.01))
             connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
-            return Answer(response.status, response.read())
+            delay = response.getheader("Retry-After", "")
+            return Answer(response.status, response.read(), retry_after=int(delay) if delay.isdecimal() else 1)
         except socket.timeout:
             return Answer(0, f"no answer within {timeout:.0f} s".encode(), timed_out=True)
         except (OSError, ValueError, http.client.HTTPException) as error:
@@ -87,6 +115,22 @@ class Client:
         # An apiserver's certificate may lack this address, but it has the name that pods use.
         plain = socket.create_connection((address, port), timeout)
         return self._context.wrap_socket(plain, server_hostname="kubernetes.default.svc")
+
+
+class Api(NamedTuple):
+    """One apiserver, and credentials for it."""
+
+    client: Client
+    address: str
+    port: int
+
+    def get(self, path: str, timeout: float = REQUEST_TIMEOUT) -> Answer:
+        return self.client.get(self.address, self.port, path, timeout)
+
+    def readiness(self, timeout: float = REQUEST_TIMEOUT) -> str:
+        """Return why it is not ready, or nothing."""
+        answer = self.get("/readyz", timeout)
+        return "" if answer.status == 200 else answer.message()
 
 
 def _as_file(content: bytes, cleanup: contextlib.ExitStack) -> str:

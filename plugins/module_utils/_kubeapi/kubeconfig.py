@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import os
 import re
@@ -12,6 +13,12 @@ from typing import Any
 
 from .._base.errors import Error
 from .._base.yaml import parse_yaml
+
+_NODE_USER = b"system:node:"
+
+
+class NoCredentialsError(Error):
+    """With this kubeconfig we would be anonymous, which an apiserver's /readyz does not show."""
 
 
 class Credentials:
@@ -23,6 +30,16 @@ class Credentials:
         self.certificate = certificate
         self.key = key
         self.token = token
+
+    def node_name(self) -> str:
+        """Return the Node that a kubelet's certificate is for, or nothing."""
+        pem = re.search(rb"-----BEGIN CERTIFICATE-----([^-]+)-----", self.certificate)
+        der = b""
+        with contextlib.suppress(ValueError):
+            der = base64.b64decode(pem[1] if pem else b"")
+        # The subject comes after the issuer. In DER, the byte before a short string is its length.
+        at = der.rfind(_NODE_USER)
+        return der[at + len(_NODE_USER) : at + der[at - 1]].decode(errors="replace") if at > 0 else ""
 
 
 def load(path: str) -> Credentials:
@@ -54,6 +71,9 @@ def credentials(text: str, folder: str) -> Credentials:
         raise Error("it names no certificate authority")
     if not re.fullmatch(r"[!-~]*", found.token):
         raise Error("its token is malformed")
+    if not found.certificate and not found.token:
+        plugin = ", and credential plugins are not run" if "exec" in user or "auth-provider" in user else ""
+        raise NoCredentialsError(f"it has no client certificate and no token{plugin}")
     return found
 
 

@@ -24,18 +24,18 @@ class NoTurnError(Exception):
     """Another run has the turn, or there is no telling."""
 
 
-class Turn:
+class RestartLease:
     """`addresses` are the apiservers', this node's first."""
 
     def __init__(self, client: Client, addresses: Sequence[str], port: int) -> None:
         self._client, self._addresses, self._port = client, addresses, port
 
     @contextlib.contextmanager
-    def held(self, seconds: int) -> Iterator[None]:
-        """If this process dies, the turn is free again after `seconds`."""
+    def held(self, seconds: int) -> Iterator[bool]:
+        """Yield False if our credentials may not create a Lease. If this process dies, it expires after `seconds`."""
         lease = self._take(seconds)
         try:
-            yield
+            yield bool(lease)
         finally:
             if lease:
                 self._delete(lease)

@@ -6,9 +6,10 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
+from .._base.packing import unpack
 from .._hosts import pod_copy
 from .._hosts.block import Edit, Marker, find_blocks, make_marker, split_at
 from .._hosts.pod_copy_merge import Merged, Merger
@@ -69,6 +70,27 @@ class NodeFile:
 
     def _is_local(self, address: str) -> bool:
         return has_address("/", address) or address in mappings(self.table or b"").get(host_name(), ())
+
+
+class FileOptions(NamedTuple):
+    """The options by which a module knows what the node's file should say."""
+
+    table: bytes | None = None
+    markers: Sequence[Marker] = ()
+    expect: str | None = None
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any], check_mode: bool) -> FileOptions:
+        if params.get("expect") and not check_mode:
+            raise Error("expect describes a file that was not written. Drop it, or use check mode.")
+        try:
+            table = unpack(params["table"]).encode() if params.get("table") else None
+        except ValueError:
+            raise Error("table is not text that was compressed with zlib and encoded in Base64. Drop it.") from None
+        return cls(table, [make_marker(marker) for marker in params.get("markers") or ()], params.get("expect"))
+
+    def read(self) -> NodeFile:
+        return NodeFile(None, self.table, self.markers, self.expect)
 
 
 def _with_table(content: bytes, table: bytes, markers: Sequence[Marker]) -> bytes:

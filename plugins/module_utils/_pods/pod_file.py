@@ -9,6 +9,7 @@ import stat
 from typing import NamedTuple
 
 from .._base.errors import Error
+from .._hosts import pod_copy
 from .._safefile.inplace import overwrite
 from .._safefile.lease import WRITE, read_all, read_finished, take_lease
 from .._system import mounts
@@ -28,22 +29,29 @@ class PrivateCopy(NamedTuple):
 
 def read(fd: int, node: NodeFile) -> bytes:
     """Return the content behind an O_PATH descriptor, never a write that is under way."""
-    limit = 2 * len(node.content) + _SLACK
-    if os.fstat(fd).st_size > limit:
-        raise Error(f"it is larger than {limit >> 20} MiB")
+    _check_size(fd, node)
     return read_finished(f"/proc/self/fd/{fd}", _WRITER_PATIENCE)
 
 
-def replace(fd: int, old: bytes, new: bytes) -> None:
-    """Write `new` in place, unless the file no longer holds `old`: then the pod has written, and must lose nothing."""
+def update(fd: int, seen: bytes, node: NodeFile) -> None:
+    """Merge the node's names into the file, in place, unless that could cost the pod a write of its own."""
     writable = mounts.reopen(fd, os.O_RDWR)
     try:
         # With the lease, nobody else can open the file. A process that idly holds it open denies us one.
-        take_lease(writable, WRITE, _LEASE_PATIENCE)
-        if os.fstat(writable).st_size == len(old) and read_all(writable) == old:
-            overwrite(writable, old, new)
+        leased = take_lease(writable, WRITE, _LEASE_PATIENCE)
+        _check_size(writable, node)
+        old = read_all(writable)
+        # A writer may close the file between emptying and filling it.
+        if old == seen or (leased and old.startswith(pod_copy.HEADER) and old.endswith(b"\n")):
+            overwrite(writable, old, node.merge(old).content)
     finally:
         os.close(writable)
+
+
+def _check_size(fd: int, node: NodeFile) -> None:
+    limit = 2 * len(node.content) + _SLACK
+    if os.fstat(fd).st_size > limit:
+        raise Error(f"it is larger than {limit >> 20} MiB")
 
 
 def private_copy(process: Process, node: NodeFile) -> PrivateCopy | None:

@@ -114,7 +114,7 @@ def _update(view: View, node: NodeFile, check_mode: bool) -> _FileState | None:
         if not node.content.strip():
             raise Error("the node's own is empty")
         if not check_mode:
-            pod_file.replace(view.fd, content, found.merged.content)
+            pod_file.update(view.fd, content, node)
     except (OSError, Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         return found._replace(problem=f"The pod's hosts file could not be updated: {cause}")

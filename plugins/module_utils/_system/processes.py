@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import re
 import time
@@ -50,6 +51,9 @@ class Process(NamedTuple):
         while (parent := _parent(found[-1])) > 1:
             found.append(parent)
         return found
+
+    def open_files(self) -> list[str]:
+        return [os.path.realpath(link) for link in glob.glob(f"/proc/{self.pid}/fd/*")]
 
     def cgroup(self) -> bytes:
         return read_proc(self.pid, "cgroup")

@@ -5,13 +5,16 @@ import subprocess
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
-from ansible_collections.kubehosts.cluster.plugins.module_utils._control.cluster_info import describe_node, judge
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control.kubelet_check import KubeletCheck, judge
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import Installation
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.distribution import UNKNOWN
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Answer, is_local
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.nodes import ClusterNode
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system import processes
 
 
 def apiserver(*flags, name="kube-apiserver"):
-    return Apiserver(processes.Process(os.getpid(), 0, name, (name, *flags)), in_pod=False)
+    return Apiserver(processes.Process(os.getpid(), 0, name, (name, *flags)), Installation(UNKNOWN, []))
 
 
 @pytest.mark.parametrize(
@@ -63,9 +66,9 @@ def test_the_target_is_the_first_address_of_the_first_type_that_the_node_has():
     addresses = [("InternalIP", "10.0.0.5"), ("InternalIP", "fd00::5"), ("Hostname", "w5"), ("Hostname", "other")]
     node = {"metadata": {"name": "w5"}, "status": {"addresses": [{"type": t, "address": a} for t, a in addresses]}}
 
-    found = describe_node(node, ["InternalDNS", "Hostname", "InternalIP"])
+    found = KubeletCheck.of(ClusterNode.of(node), ["InternalDNS", "Hostname", "InternalIP"])
 
-    assert (found["target"], found["internal_ips"], found["ready"]) == ("w5", ["10.0.0.5", "fd00::5"], False)
+    assert (found.target, found.internal_ips, found.ready) == ("w5", ["10.0.0.5", "fd00::5"], False)
 
 
 def status(code, message):
@@ -75,7 +78,18 @@ def status(code, message):
 @pytest.mark.parametrize(
     ("answer", "target", "verdict"),
     [
-        (Answer(200, b"ok"), "known", "ok"),
+        (Answer(200, b'{"node": {"nodeName": "w1"}}'), "known", "ok"),
+        (Answer(200, b'# TYPE kubelet_node_name gauge\nkubelet_node_name{node="w1"} 1\n'), "known", "ok"),
+        (Answer(200, b'{"node": {"nodeName": "w2"}}'), "known", "wrong_node"),
+        (Answer(200, b"ok"), "known", "unchecked"),
+        (
+            status(503, "tls: failed to verify certificate: x509: certificate is valid for w2"),
+            "known",
+            "bad_certificate",
+        ),
+        (Answer(401, b"Unauthorized"), "known", "down"),
+        (Answer(401, b"Unauthorized"), "astray", "wrong_node"),
+        (status(401, "Unauthorized"), "astray", "unchecked"),
         (status(400, "lookup w2 on 10.0.0.1:53: no such host"), "w2", "unresolved"),
         (status(503, "dial tcp: lookup w2 on [::1]:53: read: connection refused"), "w2", "unresolved"),
         (status(400, "address not allowed"), "known", "unresolved"),
@@ -87,8 +101,10 @@ def status(code, message):
         (Answer(0, b"Connection refused"), "known", "unchecked"),
     ],
 )
-def test_only_a_failed_lookup_counts_as_unresolved(answer, target, verdict):
-    assert judge(answer, target, {"known"}) == verdict
+def test_what_an_answer_says_of_the_way_to_a_kubelet(answer, target, verdict):
+    check = KubeletCheck("w1", ["192.0.2.21"], target=target)
+
+    assert judge(answer, check, {"known": {"192.0.2.21"}, "astray": {"192.0.2.99"}}).status == verdict
 
 
 def test_a_failed_readiness_check_is_named():

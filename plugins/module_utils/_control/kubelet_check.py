@@ -1,0 +1,156 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Have the apiserver call each kubelet, by the path that `kubectl logs` takes, and see which one answers."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import AbstractSet, Mapping, NamedTuple, Sequence
+from urllib.parse import quote
+
+from .._hosts.syntax import normal_address
+from .._kubeapi.client import REQUEST_TIMEOUT, Answer, Api, is_local
+from .._kubeapi.nodes import ClusterNode
+
+# Go rereads the hosts file at most every 5 s.
+_GO_CACHE = 5.2
+_THREADS = 32
+
+
+class KubeletCheck(NamedTuple):
+    """The module apiserver_info documents the fields."""
+
+    name: str
+    internal_ips: Sequence[str] = ()
+    ready: bool = True
+    target: str = ""
+    status: str = "unchecked"
+    error: str = ""
+    answered_by: str = ""
+    stale_connection: bool = False
+
+    @classmethod
+    def of(cls, node: ClusterNode, address_types: Sequence[str]) -> KubeletCheck:
+        # The apiserver dials the first address of the first type that the Node has, and no other.
+        return cls(node.name, node.of_type("InternalIP"), node.ready, next(iter(node.of_type(*address_types)), ""))
+
+
+class Names(NamedTuple):
+    """What the apiserver's hosts file says, and what the table says that it should."""
+
+    seen: Mapping[str, AbstractSet[str]]
+    wanted: Mapping[str, AbstractSet[str]] = {}
+    changed_at: float = 0
+    # Whether the file has all that it should have from the node's.
+    current: bool = True
+
+
+def is_address(text: str) -> bool:
+    with contextlib.suppress(ValueError):
+        return bool(normal_address(text))
+    return False
+
+
+def _is_the_kubelets(answer: Answer) -> bool:
+    """The apiserver's own errors are Status objects. It passes on a kubelet's as they are."""
+    return answer.status not in (0, 429) and not re.search(rb'"kind":\s*"Status"', answer.body[:200])
+
+
+def _node_name(answer: Answer) -> str:
+    if answer.status != 200:
+        return ""
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        return str(json.loads(answer.body)["node"]["nodeName"])
+    found = re.search(rb'(?m)^kubelet_node_name\{node="([^"]+)"', answer.body)
+    return found[1].decode(errors="replace") if found else ""
+
+
+def judge(answer: Answer, check: KubeletCheck, seen: Mapping[str, AbstractSet[str]]) -> KubeletCheck:
+    """Return the check with its result. `seen` is the apiserver's hosts file."""
+    name = _node_name(answer)
+    if name == check.name:
+        return check._replace(status="ok", error="", answered_by=name)
+    if name:
+        # It goes into messages, and a node chooses it.
+        name = re.sub(r"[^\w.-]", "?", name[:253], flags=re.ASCII)
+        return check._replace(status="wrong_node", error=f"The kubelet of {name} answered.", answered_by=name)
+    if answer.status == 200:
+        return check._replace(status="unchecked", error="A kubelet answered, but not with the name of its Node.")
+    status = _failure(answer, check, seen.get(check.target.lower(), frozenset()))
+    return check._replace(status=status, error="" if status == "ok" else answer.message())
+
+
+def _failure(answer: Answer, check: KubeletCheck, addresses: AbstractSet[str]) -> str:
+    message, by_name = answer.message(), bool(check.target) and not is_address(check.target)
+    if "address not allowed" in message and by_name:
+        # This path, unlike that of logs, refuses a name with a loopback address. Debian gives each node's own name one.
+        return "ok" if any(map(is_local, check.internal_ips)) else "unresolved"
+    if re.search(r"\blookup \S+( on \S+)?: |no such host", message):
+        return "unresolved"
+    if "x509: " in message:
+        return "bad_certificate"
+    if answer.timed_out or "i/o timeout" in message:
+        # A name server that never answers looks the same as a node that is switched off.
+        return "unresolved" if by_name and not addresses else "down"
+    if answer.status == 401 and _is_the_kubelets(answer):
+        # A kubelet that does not know this apiserver. At an address that is not the Node's, it is another cluster's.
+        return "wrong_node" if not addresses <= set(check.internal_ips) else "down"
+    # These are about what we or the apiserver may ask, not about the way to the kubelet.
+    return "unchecked" if answer.status in (0, 401, 403, 404, 429) else "down"
+
+
+def _ask(api: Api, check: KubeletCheck, names: Names, deadline: float) -> KubeletCheck:
+    # /healthz is the same on every kubelet, and /pods can hold secrets.
+    proxy = f"/api/v1/nodes/{quote(check.name, safe='')}/proxy"
+    answer = api.get(f"{proxy}/stats/summary?only_cpu_and_memory=true", deadline - time.monotonic())
+    if _is_the_kubelets(answer) and not _node_name(answer):
+        # The summary needs the container runtime. The metrics are larger, but need nothing.
+        answer = api.get(f"{proxy}/metrics", deadline - time.monotonic())
+    if answer.timed_out and deadline - time.monotonic() < REQUEST_TIMEOUT / 100:
+        return check._replace(status="unchecked", error="The time ran out during its turn.")
+    return judge(answer, check, names.seen)
+
+
+def _leads_to_its_node(check: KubeletCheck, names: Names, owners: Mapping[str, str]) -> bool:
+    """Whether a new connection would. The table may give a Node an address that it does not report."""
+    target = check.target.lower()
+    unclaimed = {address for address in names.wanted.get(target, ()) if address not in owners}
+    addresses = names.seen.get(target, frozenset())
+    return bool(addresses) and all(owners.get(one) == check.name or one in unclaimed for one in addresses)
+
+
+def check_kubelets(
+    api: Api, nodes: Sequence[ClusterNode], address_types: Sequence[str], names: Names, timeout: float
+) -> list[KubeletCheck]:
+    deadline = time.monotonic() + timeout
+    cache_expires = time.monotonic() + _GO_CACHE - max(time.time() - names.changed_at, 0)
+    checks = {node.name: KubeletCheck.of(node, address_types) for node in nodes}
+
+    def check(name: str) -> bool:
+        """Return whether to ask again, because the apiserver may have used the file as it was before."""
+        asked_at = time.monotonic()
+        if asked_at >= deadline:
+            checks[name] = checks[name]._replace(error=checks[name].error or "The time ran out before its turn.")
+            return False
+        checks[name] = _ask(api, checks[name]._replace(answered_by=""), names, deadline)
+        return checks[name].status != "ok" and asked_at < cache_expires
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        # Nodes that are down each hold a thread for a whole timeout, so they go last.
+        queue = sorted(checks, key=lambda name: not checks[name].ready)
+        again = [name for name, doubtful in zip(queue, pool.map(check, queue)) if doubtful]
+        if again:
+            time.sleep(max(min(cache_expires, deadline) - time.monotonic(), 0))
+            list(pool.map(check, again))
+    # Of two Nodes with one address, the Ready one has it.
+    owners = {address: node.name for node in sorted(nodes, key=lambda node: node.ready) for address in node.ips}
+    return [
+        one._replace(stale_connection=names.current and _leads_to_its_node(one, names, owners))
+        if one.status == "wrong_node"
+        else one
+        for one in checks.values()
+    ]
