@@ -11,12 +11,20 @@ import threading
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._control import cluster_info
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control import (
+    cluster_info,
+    kubelet_check,
+    peers,
+    readiness,
+)
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import Installation
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.distribution import UNKNOWN
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Client
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.kubeconfig import Credentials
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.nodes import list_nodes
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -44,25 +52,36 @@ def issue(folder, name, authority=None):
     return subject, key
 
 
+def node(name, address=None, *labels):
+    addresses = [{"type": "Hostname", "address": name}, *[{"type": "InternalIP", "address": address}] * bool(address)]
+    return {"metadata": {"name": name, "labels": labels}, "status": {"addresses": addresses}}
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        url, body = urlsplit(self.path), {}
-        if url.path == "/api/v1/nodes":
-            query = parse_qs(url.query)
-            start = int(query.get("continue", ["0"])[0])
-            end = start + int(query["limit"][0])
-            body = {
-                "items": [{"metadata": {"name": name}} for name in self.server.nodes[start:end]],
-                "metadata": {"continue": str(end)} if end < len(self.server.nodes) else {},
-            }
-        elif "/silent" in url.path:
+        url = urlsplit(self.path)
+        if "/silent" in url.path:
             self.server.closing.wait()
             return
-        elif "/proxy/" in url.path:
-            body = {"node": {"nodeName": url.path.split("/")[4]}}
-        self.send_response(200)
+        # The last of a path's answers is given from then on.
+        answers = self.server.answers.get(url.path) or [(200, self.usual(url))]
+        status, body = answers.pop(0) if len(answers) > 1 else answers[0]
+        self.send_response(status)
+        if status == 429:
+            self.send_header("Retry-After", body)
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def usual(self, url):
+        if "/proxy/" in url.path:
+            return {"node": {"nodeName": url.path.split("/")[4]}}
+        if url.path != "/api/v1/nodes":
+            return {}
+        query = parse_qs(url.query)
+        nodes = [one for one in self.server.nodes if {*query.get("labelSelector", ())} <= {*one["metadata"]["labels"]}]
+        start = int(query.get("continue", ["0"])[0])
+        end = start + int(query["limit"][0])
+        return {"items": nodes[start:end], "metadata": {"continue": str(end)} if end < len(nodes) else {}}
 
     def log_message(self, *_):
         pass
@@ -85,7 +104,8 @@ def serve(tmp_path):
     server = Server(("127.0.0.1", 0), Handler)
     server.closing = threading.Event()
 
-    def start(name="kubernetes.default.svc", nodes=()):
+    def start(name="kubernetes.default.svc", nodes=(), answers=()):
+        server.answers = dict(answers)
         issue(tmp_path, name, authority)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(tmp_path / f"{name}.crt", tmp_path / f"{name}.key")
@@ -101,10 +121,21 @@ def serve(tmp_path):
     server.server_close()
 
 
-def check_kubelets(folder, port, timeout):
-    process = Process(os.getpid(), 0, "kube-apiserver", (f"--secure-port={port}",))
-    query = cluster_info.Query(str(folder / "config"), kubelets=True, timeout=timeout)
-    return cluster_info.ask(Apiserver(process, Installation(UNKNOWN, [])), query).nodes
+def apiserver(port, *flags, distribution=UNKNOWN):
+    process = Process(os.getpid(), 0, "kube-apiserver", (f"--secure-port={port}", *flags))
+    return Apiserver(process, Installation(distribution, []))
+
+
+def sign_in(folder, port):
+    return apiserver(port).sign_in(str(folder / "config")).api
+
+
+def ask(folder, port, **query):
+    return cluster_info.ask(apiserver(port), cluster_info.Query(str(folder / "config"), **query))
+
+
+def check_kubelets(folder, port, timeout=60):
+    return ask(folder, port, kubelets=True, timeout=timeout).nodes
 
 
 def test_the_nodes_python_signs_in_with_no_proxy_and_no_file(serve, tmp_path):
@@ -137,12 +168,163 @@ def test_only_an_apiserver_of_this_cluster_is_trusted(serve, tmp_path, name, aut
 def test_every_page_of_nodes_is_checked(serve, tmp_path):
     names = [f"w{number}" for number in range(260)]
 
-    nodes = check_kubelets(tmp_path, serve(nodes=names), timeout=300)
+    nodes = check_kubelets(tmp_path, serve(nodes=map(node, names)), timeout=300)
 
-    assert [node.name for node in nodes if node.status == "ok"] == names
+    assert [one.name for one in nodes if one.status == "ok"] == names
 
 
 def test_kubelets_that_the_time_did_not_cover_are_unchecked_not_fine(serve, tmp_path):
-    nodes = check_kubelets(tmp_path, serve(nodes=[f"silent{number}" for number in range(100)]), timeout=4)
+    nodes = check_kubelets(tmp_path, serve(nodes=[node(f"silent{number}") for number in range(100)]), timeout=4)
 
-    assert [node.status for node in nodes] == ["unchecked"] * 100
+    assert [one.status for one in nodes] == ["unchecked"] * 100
+
+
+SUMMARY = "/api/v1/nodes/w1/proxy/stats/summary"
+FORBIDDEN = (403, {"kind": "Status", "message": "forbidden"})
+
+
+def test_a_busy_apiserver_is_asked_again(serve, tmp_path):
+    answers = {
+        "/readyz": [(429, "0"), (200, "ok")],
+        "/api/v1/nodes": [(429, "1"), (200, {"items": [node("w1")]})],
+        SUMMARY: [(429, "0"), (429, "0"), (200, {"node": {"nodeName": "w1"}})],
+    }
+
+    assert [one.status for one in check_kubelets(tmp_path, serve(answers=answers))] == ["ok"]
+
+
+def test_but_not_after_the_time_allowed(serve, tmp_path):
+    info = ask(tmp_path, serve(answers={"/api/v1/nodes": [(429, "3600")]}), kubelets=True)
+
+    assert not info.available
+    assert "HTTP 429" in info.reason
+
+
+def test_a_kubelet_with_no_summary_is_known_by_its_metrics(serve, tmp_path):
+    answers = {
+        SUMMARY: [(500, "Internal Error: failed to list pod stats")],
+        "/api/v1/nodes/w1/proxy/metrics": [(200, 'kubelet_node_name{node="w2"} 1\n')],
+    }
+
+    (found,) = check_kubelets(tmp_path, serve(nodes=[node("w1")], answers=answers))
+
+    assert (found.status, found.answered_by) == ("wrong_node", "w2")
+
+
+@pytest.mark.parametrize(
+    ("seen", "wanted", "stale"),
+    [
+        ({"127.0.0.21"}, set(), True),
+        ({"127.0.0.21", "fd00::21"}, {"127.0.0.21", "fd00::21"}, True),
+        ({"127.0.0.21", "127.0.0.22"}, {"127.0.0.21"}, False),
+        ({"127.0.0.22"}, {"127.0.0.22"}, False),
+        (set(), {"127.0.0.21"}, False),
+    ],
+)
+def test_a_connection_is_stale_only_if_a_new_one_would_be_right(serve, tmp_path, seen, wanted, stale):
+    nodes = [node("w1", "127.0.0.21"), node("w2", "127.0.0.22")]
+    api = sign_in(tmp_path, serve(nodes=nodes, answers={SUMMARY: [(200, {"node": {"nodeName": "w2"}})]}))
+    names = kubelet_check.Names({"w1": seen}, {"w1": wanted})
+
+    first, second = kubelet_check.check_kubelets(api, list_nodes(api, 60), ["Hostname"], names, 60)
+
+    assert (first.status, first.stale_connection, second.status) == ("wrong_node", stale, "ok")
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_a_kubeconfig_with_only_a_credential_plugin_is_passed_over(serve, tmp_path, given):
+    plugin = tmp_path / "plugin"
+    config = json.loads((tmp_path / "config").read_text())
+    plugin.write_text(json.dumps({**config, "users": [{"user": {"exec": {"command": "kubelogin"}}}]}))
+    distribution = UNKNOWN._replace(name="some", kubeconfigs=(str(plugin), str(tmp_path / "config")))
+
+    access = apiserver(serve(), distribution=distribution).sign_in(str(plugin) if given else None)
+
+    assert access.api.readiness() == ""
+    assert access.notes == [
+        f"{plugin} is not usable: it has no client certificate and no token, and credential plugins are not run. "
+        f"{tmp_path}/config is used instead."
+    ]
+
+
+def test_credentials_for_services_alone_still_give_those(serve, tmp_path):
+    service = (200, {"spec": {"clusterIP": "192.0.2.5"}})
+    port = serve(answers={"/api/v1/nodes": [FORBIDDEN], "/api/v1/namespaces/a/services/b": [service]})
+
+    info = ask(tmp_path, port, nodes=True, services=[cluster_info.Service("a", "b")])
+
+    assert (info.available, info.services[0].cluster_ips, len(info.notes)) == (True, ["192.0.2.5"], 1)
+    assert not ask(tmp_path, port, nodes=True).available
+
+
+def test_peers_are_the_labelled_nodes_and_the_endpoints(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(peers, "is_local", lambda address: address == "127.0.0.1")
+    new, old = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"
+    nodes = [
+        node("this", "127.0.0.1", new),
+        node("known", "127.0.0.2", new),
+        node("dead", "127.0.0.3", new, old),
+        node("older", "127.0.0.4", old),
+        node("demoted", "127.0.0.5", new),
+        node("worker", "127.0.0.6"),
+    ]
+    serving = [{"ip": f"127.0.0.{number}"} for number in (1, 2, 4, 7, 8)]
+    answers = {"/api/v1/namespaces/default/endpoints/kubernetes": [(200, {"subsets": [{"addresses": serving}]})]}
+    port = serve(nodes=nodes, answers=answers)
+    own = apiserver(port)
+    own.advertised = "127.0.0.8"
+
+    found = peers.discover(own, sign_in(tmp_path, port), [peers.Peer("cp2", "127.0.0.2")], ["demoted"])
+
+    assert found == [("dead", "127.0.0.3"), ("older", "127.0.0.4"), ("an endpoint", "127.0.0.7")]
+
+
+def test_a_kubelets_certificate_names_its_node(tmp_path):
+    issue(tmp_path, "system:node:ip-1.internal", issue(tmp_path, "ca"))
+    certificates = [(tmp_path / f"{name}.crt").read_bytes() for name in ("system:node:ip-1.internal", "ca")]
+
+    assert [kubeconfig.Credentials("", b"", one).node_name() for one in certificates] == ["ip-1.internal", ""]
+
+
+def pod(name, ready="True", since="before", phase="Running", reason="", **container):
+    condition = {"type": "Ready", "status": ready, "lastTransitionTime": since}
+    return {
+        "metadata": {"uid": name, "namespace": "default", "name": name},
+        "spec": {"containers": [container]},
+        "status": {"phase": phase, "reason": reason, "conditions": [condition]},
+    }
+
+
+def watch(folder, serve, *lists):
+    lease = [(200, {"spec": {"renewTime": f"{year}-01-01T00:00:00.000000Z"}}) for year in (1969, 2000)]
+    answers = {
+        "/api/v1/pods": [(200, {"items": pods}) for pods in lists],
+        "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/w1": lease,
+    }
+    return readiness.ReadyPods(sign_in(folder, serve(answers=answers)), "w1"), answers["/api/v1/pods"]
+
+
+def test_a_pod_that_still_looks_ready_is_awaited_until_its_probe_has_had_its_turn(serve, tmp_path):
+    probe = {"readinessProbe": {"periodSeconds": 3600}}
+    before, unready, again = pod("slow", **probe), pod("slow", "False", **probe), pod("slow", since="now", **probe)
+    pods, to_come = watch(tmp_path, serve, [before], [before], [before], [unready], [again])
+
+    pods.await_new_kubelet(0, timeout=600)
+
+    assert to_come == [(200, {"items": [again]})]
+
+
+def test_only_pods_that_were_ready_and_should_be_again_are_named(serve, tmp_path):
+    before = [*map(pod, ("stuck", "refused", "finished", "deleted", "fine")), pod("never", "False")]
+    after = [
+        pod("stuck", "False"),
+        pod("refused", "False", phase="Failed", reason="NodeAffinity"),
+        pod("finished", "False", phase="Succeeded"),
+        pod("fine"),
+        pod("never", "False"),
+        pod("new", "False"),
+    ]
+    pods, _ = watch(tmp_path, serve, before, after)
+
+    with pytest.raises(Error, match=r"within 0.1 s: default/refused, default/stuck\. See"):
+        pods.await_new_kubelet(0, timeout=0.1)
