@@ -1,11 +1,22 @@
 """Fixtures for both scenarios."""
 
 import itertools
+import random
 
 import pytest
 import testinfra
 
 from tools.lab import nodes, playbooks
+
+
+def pytest_addoption(parser):
+    parser.addoption("--shuffle", type=int, metavar="SEED", help="run the tests in the order that this seed gives")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.option.shuffle is not None:
+        random.Random(config.option.shuffle).shuffle(items)
 
 
 @pytest.fixture(scope="session")

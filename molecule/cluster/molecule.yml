@@ -24,3 +24,7 @@ verifier:
   options:
     ansible-inventory: /run/kubehosts-lab/cluster.yml
     verbose: true
+    # One process for each cluster.
+    numprocesses: 2
+    dist: loadgroup
+    durations: 10

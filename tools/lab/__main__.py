@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import signal
 import sys
 import time
@@ -51,9 +52,11 @@ def session() -> Iterator[None]:
         exit_on_signals()
 
 
-def test(names: Sequence[str]) -> int:
+def test(names: Sequence[str], shuffle: int | None = None) -> int:
     if unknown := sorted(set(names) - set(scenarios.NAMES)):
         raise LabError(f"There is no scenario {', '.join(unknown)}. Choose from {', '.join(scenarios.NAMES)}.")
+    if shuffle is not None:
+        os.environ["PYTEST_ADDOPTS"] = f"--shuffle={shuffle}"
     results = []
     with session():
         for name in names:
@@ -68,9 +71,9 @@ def test(names: Sequence[str]) -> int:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tools.lab", description="SSH nodes and a cluster on one machine.")
     commands = parser.add_subparsers(dest="action", required=True)
-    commands.add_parser("test", help="set up, run Molecule scenarios (default: all), clean up").add_argument(
-        "scenarios", nargs="*", metavar="SCENARIO"
-    )
+    testing = commands.add_parser("test", help="set up, run Molecule scenarios (default: all), clean up")
+    testing.add_argument("scenarios", nargs="*", metavar="SCENARIO")
+    testing.add_argument("--shuffle", type=int, metavar="SEED", help="run the tests in the order that this seed gives")
     commands.add_parser("setup", help="install missing packages and build the images")
     commands.add_parser("up", help="set up and start the sandbox, unless it is running")
     commands.add_parser("run", help="run a command in the sandbox").add_argument("command", nargs=argparse.REMAINDER)
@@ -87,7 +90,7 @@ def main() -> int:
     exit_on_signals()
     machine.check()
     if args.action == "test":
-        return test(args.scenarios or scenarios.NAMES)
+        return test(args.scenarios or scenarios.NAMES, args.shuffle)
     if args.action == "run":
         return sandbox.start(args.command or ["bash"], Path.cwd()).wait()
     if args.action in ("create", "destroy"):

@@ -28,6 +28,7 @@ SSH_VARIABLES: dict[str, object] = {
 }
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,9 @@ def recreate(*nodes: Node) -> None:
     start(*nodes)
 
 
-def each(job: Callable[[Node], T], nodes: Iterable[Node]) -> list[T]:
+def each(job: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(job, nodes))
+        return list(pool.map(job, items))
 
 
 def podman(*arguments: str | Path, stdin: str = "", timeout: float = 600) -> str:

@@ -7,7 +7,7 @@ import http.client
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -64,11 +64,12 @@ class Poll:
 
 
 @contextmanager
-def polling(control_planes: Iterable[Node]) -> Iterator[dict[str, Poll]]:
+def polling(control_planes: Sequence[Node]) -> Iterator[dict[str, Poll]]:
     """Poll the load balancer (as "lb") and each apiserver ten times a second."""
     polls = {node.name: Poll(node.address, cluster.APISERVER_PORT) for node in control_planes}
-    polls["lb"] = Poll(cluster.LB.address, cluster.LB_PORT)
-    context, done = _admin_context(), threading.Event()
+    own = cluster.of(control_planes[0])
+    polls["lb"] = Poll(own.lb.address, cluster.LB_PORT)
+    context, done = _admin_context(own), threading.Event()
 
     def keep_asking(poll: Poll) -> None:
         while not done.wait(0.1):
@@ -122,10 +123,10 @@ def hosts_files(members: Iterable[Node]) -> list[str]:
     return nodes.each(lambda node: node.run(script), members)
 
 
-def _admin_context() -> ssl.SSLContext:
-    config = yaml.safe_load(cluster.ADMIN_CONF.read_text())
+def _admin_context(own: cluster.Cluster) -> ssl.SSLContext:
+    config = yaml.safe_load(own.admin_conf.read_text())
     authority = base64.b64decode(config["clusters"][0]["cluster"]["certificate-authority-data"])
-    user, pem = config["users"][0]["user"], RUNTIME / "admin.pem"
+    user, pem = config["users"][0]["user"], RUNTIME / f"{own.name}.pem"
     pem.write_bytes(base64.b64decode(user["client-certificate-data"]) + base64.b64decode(user["client-key-data"]))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(cadata=authority.decode())

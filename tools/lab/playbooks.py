@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from tools.lab.base import REPO
 from tools.lab.nodes import SSH_VARIABLES, Node
@@ -48,6 +49,15 @@ def command(playbook: str | Path, inventory: Path, *arguments: str, user: str = 
 def follow(fix: str) -> None:
     """Run a command that a finding printed, as if it were pasted into a shell."""
     subprocess.run(fix, shell=True, cwd=REPO, env=environment(), stdin=subprocess.DEVNULL, check=True)
+
+
+def run_module(inventory: Path, node: Node, module: str, /, *options: str, **arguments: object) -> dict[str, Any]:
+    words = ["ansible", node.name, "-i", str(inventory), "-m", f"kubehosts.cluster.{module}", *options]
+    words += ["-a", json.dumps(arguments)] if arguments else []
+    env = {**environment(), "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
+    done = subprocess.run(words, cwd=REPO, env=env, input="", capture_output=True, text=True)
+    print(done.stdout, done.stderr)
+    return {"rc": done.returncode, **json.loads(done.stdout.partition(" => ")[2])}
 
 
 def run_playbook(

@@ -27,13 +27,16 @@ def create(scenario: str) -> None:
         nodes.start(*SSH_NODES)
         groups = {"kube_control_plane": PLAIN[:3], "kube_node": SSH_NODES[3:]}
     else:
-        cluster.create()
-        groups = {"kube_control_plane": (cluster.CP1,), "kube_node": (cluster.W1,)}
+        nodes.each(cluster.Cluster.create, cluster.CLUSTERS)
+        groups = {"kube_control_plane": (cluster.SOLO,), "kube_node": (cluster.WA,)}
     write_inventory(inventory(scenario), groups)
 
 
 def destroy(scenario: str) -> None:
-    nodes.remove(*(SSH_NODES if scenario == "ssh" else cluster.NODES))
+    if scenario == "ssh":
+        nodes.remove(*SSH_NODES)
+    else:
+        nodes.each(cluster.Cluster.destroy, cluster.CLUSTERS)
     inventory(scenario).unlink(missing_ok=True)
 
 

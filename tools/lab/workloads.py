@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,7 +32,7 @@ class Pod:
         container = {
             "name": "main",
             "image": f"{images.REGISTRY}/busybox:1",
-            "args": ["sh", "-c", "echo hello; exec busybox sleep 86400"],
+            "args": ["sh", "-c", "echo hello; trap exit TERM; busybox sleep 86400 & wait"],
             "volumeMounts": [{"name": f"v{index}", **mount} for index, (_, mount) in enumerate(self.mounts)],
             **self.container,
         }
@@ -63,14 +64,29 @@ class Pod:
 
 
 def start(*pods: Pod) -> None:
-    wait_for("the default service account", lambda: cluster.kubectl("get", "serviceaccount", "default"))
+    kubectl = cluster.of(pods[0].node).kubectl
     listed = {"apiVersion": "v1", "kind": "List", "items": [pod.manifest() for pod in pods]}
-    cluster.kubectl("create", "--filename=-", stdin=json.dumps(listed))
-    cluster.kubectl("wait", "--for=condition=Ready", "--timeout=110s", *(f"pod/{pod.name}" for pod in pods))
+    kubectl("create", "--filename=-", stdin=json.dumps(listed))
+    kubectl("wait", "--for=condition=Ready", "--timeout=110s", *(f"pod/{pod.name}" for pod in pods))
 
 
 def delete(*pods: Pod) -> None:
-    cluster.kubectl("delete", "pod", "--ignore-not-found", *(pod.name for pod in pods))
+    cluster.of(pods[0].node).kubectl("delete", "pod", "--ignore-not-found", *(pod.name for pod in pods))
+
+
+def edit_hosts(node: Node, script: str, copies: bool = False) -> None:
+    """Run sed on the node's hosts file, and perhaps on kubelet's copies, keeping their inodes."""
+    found = "$(grep -ls 'hosts file (host network)' /{var/lib,srv}/kubelet/pods/*/etc-hosts)" if copies else ""
+    node.run(f"""
+        for file in /etc/hosts {found}; do
+            text=$(sed -E {shlex.quote(script)} "$file")
+            echo "$text" >"$file"
+        done
+    """)
+
+
+def apiserver_hosts(node: Node) -> str:
+    return node.run("cat /proc/$(pidof kube-apiserver)/root/etc/hosts")
 
 
 def stop_apiserver(node: Node) -> str:
@@ -93,7 +109,7 @@ def start_apiserver(node: Node, manifest: str) -> None:
     node.write("/root/kube-apiserver.yaml", manifest)
     # A new kubelet has no back-off to wait out.
     node.run(f"mv /root/kube-apiserver.yaml {MANIFEST}; systemctl restart kubelet")
-    cluster.wait_until_serving(node)
+    cluster.of(node).wait_until_serving(node)
 
 
 @contextmanager

@@ -1,76 +1,50 @@
-"""One cluster serves all of these tests. The files run in order, as it grows from one control plane to three."""
+"""Two clusters serve these tests. Each test finds its cluster at the baseline, so they run alone or in any order."""
 
 import itertools
-import json
-import subprocess
 
 import pytest
 
-from tools.lab import cluster, observe, playbooks, workloads
+from tools.lab import baseline, cluster, observe
 from tools.lab.admin import Admin
-from tools.lab.base import REPO
-
-MEASURED = []
 
 
-@pytest.fixture
-def admin(tmp_path):
-    """An inventory of the cluster as it is now."""
-    return Admin(tmp_path)
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `--numprocesses=2 --dist=loadgroup`, each cluster's tests run in a process of their own."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("triple" if "triple" in item.fixturenames else "single"))
 
 
-@pytest.fixture
-def pods():
-    """pods(*Pod) starts pods, which are deleted after the test."""
-    started = []
+@pytest.fixture(scope="session")
+def single_cluster():
+    baseline.establish(cluster.SINGLE)
+    return cluster.SINGLE
 
-    def start(*wanted):
-        started.extend(wanted)
-        workloads.start(*wanted)
-        return wanted
 
-    yield start
-    if started:
-        workloads.delete(*started)
+@pytest.fixture(scope="session")
+def triple_cluster():
+    baseline.establish(cluster.TRIPLE)
+    return cluster.TRIPLE
 
 
 @pytest.fixture
-def join_worker(admin):
-    """join_worker(node) adds it to the cluster and the inventory, and returns a pod on it."""
-    joined = []
-
-    def join(node):
-        joined.append(workloads.Pod(f"app-{node.name}", node, host_network=False))
-        cluster.join(node)
-        admin.nodes.append(node)
-        workloads.start(joined[-1])
-        return joined[-1]
-
-    yield join
-    for pod in joined:
-        cluster.kubectl("delete", "pod", pod.name, "--force", "--ignore-not-found")
-        cluster.leave(pod.node)
+def single(single_cluster, tmp_path_factory):
+    """The administrator of the control plane solo and the worker wa."""
+    yield Admin(single_cluster, tmp_path_factory.mktemp("single"))
+    assert baseline.restore(single_cluster) == "", "a restart left its Lease"
 
 
 @pytest.fixture
-def module(admin):
-    """module(node, name, *ansible_options, **arguments) runs one of our modules, and returns its result."""
-
-    def run(node, name, *options, **arguments):
-        command = ["ansible", node.name, "-i", admin.inventory(), "-m", f"kubehosts.cluster.{name}", *options]
-        command += ["-a", json.dumps(arguments)] if arguments else []
-        env = {**playbooks.environment(), "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
-        done = subprocess.run(command, cwd=REPO, env=env, input="", capture_output=True, text=True)
-        print(done.stdout, done.stderr)
-        return {"rc": done.returncode, **json.loads(done.stdout.partition(" => ")[2])}
-
-    return run
+def triple(triple_cluster, tmp_path_factory):
+    """The administrator of the control planes cp1 to cp3 and the worker w1."""
+    yield Admin(triple_cluster, tmp_path_factory.mktemp("triple"))
+    assert baseline.restore(triple_cluster) == "", "a restart left its Lease"
 
 
 @pytest.fixture
 def measured(request):
     """measured(text) prints a figure at the end of the run. No test asserts on time."""
-    return lambda text: MEASURED.append(f"{request.node.name}: {text}")
+    return lambda text: request.node.user_properties.append(("measured", f"{request.node.name}: {text}"))
 
 
 @pytest.fixture
@@ -91,5 +65,7 @@ def assert_rolled(measured):
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("measured")
-    for line in MEASURED:
-        terminalreporter.line(line)
+    for report in (*terminalreporter.getreports("passed"), *terminalreporter.getreports("failed")):
+        for name, line in report.user_properties:
+            if name == "measured":
+                terminalreporter.line(line)

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from tools.lab import cluster
 from tools.lab.base import LabError, wait_for
 from tools.lab.cluster import CONTROL_PLANES, CP1, CP3, W1
 from tools.lab.workloads import Pod
@@ -37,12 +36,11 @@ def streams_by_name(node):
 
 
 @pytest.fixture
-def peers_by_name(admin):
-    admin.grow_to(3)
+def peers_by_name(triple):
     for node, address in ADDRESSES.items():
         node.run(f"ip address add {address}/24 dev eth0")
-        admin.extra_names[NAMES[node]] = address
-    assert admin.scale("--skip-tags", "restart").rc == 0
+        triple.extra_names[NAMES[node]] = address
+    assert triple.scale("--skip-tags", "restart").rc == 0
     members = [line.split(", ") for line in etcdctl(CP1, "member list").splitlines()]
     ids = {member[2]: member[0] for member in members}
     for node in CONTROL_PLANES:
@@ -53,30 +51,30 @@ def peers_by_name(admin):
         node.run(f"iptables -A INPUT -d {node.address} -p tcp --dport 2380 -j REJECT --reject-with tcp-reset")
     wait_for("etcd to work by name", lambda: all(streams_by_name(node) and writes(node) for node in CONTROL_PLANES))
     yield
-    # Later tests have other inventories, without these names.
+    # The baseline has none of these names.
     for node in CONTROL_PLANES:
         node.run("iptables -F INPUT")
     for node in CONTROL_PLANES:
         update = f"member update {ids[node.name]} --peer-urls https://{node.address}:2380"
         wait_for(f"{node.name}'s old peer URL", lambda update=update: etcdctl(CP1, update))
-    cluster.wait_until_serving(*CONTROL_PLANES)
+    triple.cluster.wait_until_serving(*CONTROL_PLANES)
 
 
-def test_one_run_reunites_a_moved_member_and_a_workers_pod_follows(admin, peers_by_name, pods, measured):
-    (calico,) = pods(Pod("calico", W1))
+def test_one_run_reunites_a_moved_member_and_a_workers_pod_follows(triple, peers_by_name, measured):
+    (calico,) = triple.start(Pod("calico", W1))
     assert {node: calico.resolve(name) for node, name in NAMES.items()} == ADDRESSES
-    before = admin.pids("etcd")
+    before = triple.pids("etcd")
 
     CP3.run(f"ip address del {ADDRESSES[CP3]}/24 dev eth0; ip address add {MOVED}/24 dev eth0")
     wait_for("the other two to carry on", lambda: writes(CP1))
     assert not writes(CP3)
-    admin.extra_names[NAMES[CP3]] = MOVED
+    triple.extra_names[NAMES[CP3]] = MOVED
     started = time.monotonic()
-    result = admin.scale("--skip-tags", "restart")
+    result = triple.scale("--skip-tags", "restart")
 
     assert result.rc == 0
     wait_for("the moved member to write", lambda: writes(CP3))
     measured(f"the member wrote again at most {time.monotonic() - started:.0f} s after the run began")
-    cluster.wait_until_serving(*CONTROL_PLANES)
-    assert admin.pids("etcd") == before
+    triple.cluster.wait_until_serving(*CONTROL_PLANES)
+    assert triple.pids("etcd") == before
     assert calico.resolve(NAMES[CP3]) == MOVED

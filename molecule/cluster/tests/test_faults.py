@@ -1,6 +1,7 @@
 """A roll must not make a bad situation worse."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
@@ -9,32 +10,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import client as _api
-from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig as _kubeconfig
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import client as api
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart_lease import NoTurnError, RestartLease
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
-from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3
+from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3, TRIPLE
 
 
 @pytest.fixture(autouse=True)
-def name(admin):
+def name(triple):
     """A name that no node has yet."""
-    admin.grow_to(3)
-    return admin.add_name()[0]
-
-
-@pytest.fixture(autouse=True)
-def no_lease_left():
-    yield
-    assert (
-        cluster.kubectl("delete", "lease", "--namespace=kube-system", "kubehosts-restart", "--ignore-not-found") == ""
-    )
+    return triple.add_name()[0]
 
 
 def apiserver_sees(node, name):
-    return name in node.run("cat /proc/$(pidof kube-apiserver)/root/etc/hosts")
+    return name in workloads.apiserver_hosts(node)
 
 
 def reasons(result):
@@ -49,11 +41,11 @@ def leave_lease(holder, seconds):
         "metadata": {"name": "kubehosts-restart", "namespace": "kube-system"},
         "spec": {"holderIdentity": holder, "leaseDurationSeconds": seconds},
     }
-    cluster.kubectl("apply", "--filename=-", stdin=json.dumps(lease))
+    TRIPLE.kubectl("apply", "--filename=-", stdin=json.dumps(lease))
 
 
-def test_two_runs_at_once_never_have_two_apiservers_down(admin, assert_rolled):
-    inventory = admin.inventory()
+def test_two_runs_at_once_never_have_two_apiservers_down(triple, assert_rolled):
+    inventory = triple.inventory()
 
     def restart(node):
         options = ("--tags", "restart", "--limit", node.name)
@@ -70,7 +62,7 @@ def test_two_runs_at_once_never_have_two_apiservers_down(admin, assert_rolled):
 
 
 def test_a_run_that_outlives_its_turn_does_not_end_the_next_ones():
-    client = _api.Client(_kubeconfig.load(str(cluster.ADMIN_CONF)))
+    client = api.Client(kubeconfig.load(str(TRIPLE.admin_conf)))
     slow, second, third = (RestartLease(client, [node.address], cluster.APISERVER_PORT) for node in CONTROL_PLANES)
 
     with contextlib.ExitStack() as later:
@@ -82,14 +74,14 @@ def test_a_run_that_outlives_its_turn_does_not_end_the_next_ones():
             later.enter_context(third.held(3600))
 
 
-def test_a_dead_runs_lease_holds_restarts_until_it_expires(admin, name):
-    before = admin.pids()
+def test_a_dead_runs_lease_holds_restarts_until_it_expires(triple, name):
+    before = triple.pids()
 
     leave_lease("cp3", 3600)
-    held = admin.scale()
-    assert admin.restarted_since(before) == set()
+    held = triple.scale()
+    assert triple.restarted_since(before) == set()
     leave_lease("cp3", 1)
-    expired = admin.scale("--tags", "restart", "--limit", "cp1", rolling_restart_force=True)
+    expired = triple.scale("--tags", "restart", "--limit", "cp1", rolling_restart_force=True)
 
     assert held.rc == 0
     for node in CONTROL_PLANES:
@@ -98,24 +90,35 @@ def test_a_dead_runs_lease_holds_restarts_until_it_expires(admin, name):
     assert [item["node"] for item in expired.report["restarted"]] == ["cp1"]
 
 
-def test_credentials_that_may_not_create_the_lease_still_restart(module):
-    peers = [{"name": node.name, "address": node.address} for node in (CP2, CP3)]
-    kubeconfig = "/etc/kubernetes/kubelet.conf"
+def test_one_peer_is_enough_and_so_are_credentials_that_may_not_create_the_lease(triple):
+    peers, limited = [{"name": "cp2", "address": CP2.address}], "/etc/kubernetes/kubelet.conf"
+    options = {"peers": peers, "force": True, "kubeconfig": limited}
 
-    result = module(CP1, "control_plane_restart", peers=peers, force=True, kubeconfig=kubeconfig)
+    unsure = triple.module(CP1, "control_plane_restart", discover_peers="require", **options)
+    result = triple.module(CP1, "control_plane_restart", discover_peers="try", **options)
 
+    assert (unsure["outcome"], unsure["changed"]) == ("skipped", False)
+    assert "The other control planes are not known" in unsure["reason"]
     assert result["outcome"] == "restarted"
-    assert CP1.run(f"kubectl --kubeconfig {kubeconfig} auth can-i -n kube-system create leases || true").startswith(
-        "no"
-    )
+    assert "may not create the restart's Lease" in result["notes"][-1]
+    assert CP1.run(f"kubectl --kubeconfig {limited} auth can-i -n kube-system create leases || true").startswith("no")
 
 
-def test_no_apiserver_is_restarted_while_a_peer_is_down(admin, name):
-    with workloads.apiserver_down(CP3):
-        before = admin.pids()
-        result = admin.scale(rolling_restart_force=True)
-        assert admin.restarted_since(before) == set()
+def test_no_apiserver_is_restarted_while_a_peer_is_down(triple, name, inventory):
+    workloads.stop_apiserver(CP3)
+    before = triple.pids()
+    alone = inventory({"all_there_is": [CP1]})
 
+    with ThreadPoolExecutor() as pool:
+        # Told of no peer at all, the module learns from the API that there is one.
+        options = {"force": True, "discover_peers": "try"}
+        ask = functools.partial(playbooks.run_module, alone, CP1, "control_plane_restart", "--check", **options)
+        found, taken_off = pool.submit(ask), pool.submit(ask, not_peers=["cp3", CP3.address])
+        result = triple.scale(rolling_restart_force=True)
+
+    assert triple.restarted_since(before) == set()
+    assert "not ready (cp3" in found.result()["reason"]
+    assert taken_off.result()["outcome"] == "restarted"
     assert result.rc == 0
     for node in (CP1, CP2):
         assert "not ready (cp3" in reasons(result)[node.name]
@@ -123,15 +126,15 @@ def test_no_apiserver_is_restarted_while_a_peer_is_down(admin, name):
     assert "not running" in reasons(result)["cp3"]
 
 
-def test_an_unreachable_control_plane_holds_the_roll(admin, name):
-    before = admin.pids()
+def test_an_unreachable_control_plane_holds_the_roll(triple, name):
+    before = triple.pids()
 
     with workloads.ssh_refused(CP2):
-        result = admin.scale()
+        result = triple.scale()
     with workloads.ssh_refused(CP1):
-        lost_in_the_roll = admin.scale("--tags", "restart", rolling_restart_force=True)
+        lost_in_the_roll = triple.scale("--tags", "restart", rolling_restart_force=True)
 
-    assert admin.restarted_since(before) == set()
+    assert triple.restarted_since(before) == set()
     assert result.rc != 0
     assert result.report["nodes"]["unreachable"] == ["cp2"]
     for node in (CP1, CP3):
@@ -141,32 +144,28 @@ def test_an_unreachable_control_plane_holds_the_roll(admin, name):
     assert "cp1 was unreachable" in reasons(lost_in_the_roll)["cp2"]
 
 
-def test_the_run_stops_at_an_apiserver_that_does_not_come_back(admin):
-    before = admin.pids()
+def test_the_run_stops_at_an_apiserver_that_does_not_come_back(triple):
+    before = triple.pids()
     # The running apiserver has read this key, and the next one can't start without it.
-    CP1.run("mv /etc/kubernetes/pki/sa.pub /root")
-    try:
-        with observe.polling(CONTROL_PLANES) as polls:
-            result = admin.scale(rolling_restart_timeout=20)
-        restarted = admin.restarted_since(before)
-    finally:
-        CP1.run("mv /root/sa.pub /etc/kubernetes/pki; systemctl restart kubelet")
-        cluster.wait_until_serving(CP1)
+    CP1.run("rm /etc/kubernetes/pki/sa.pub")
+
+    with observe.polling(CONTROL_PLANES) as polls:
+        result = triple.scale(rolling_restart_timeout=20)
 
     assert result.rc != 0
     (failed,) = result.findings("restart_failed")
     assert failed["nodes"] == ["cp1"]
     assert "The apiserver did not come back within 20 s" in failed["detail"]
-    assert restarted == {("cp1", "kubelet"), ("cp1", "kube-apiserver")}
+    assert triple.restarted_since(before) == {("cp1", "kubelet"), ("cp1", "kube-apiserver")}
     assert polls["cp2"].failures == polls["cp3"].failures == observe.avoidable_failures(polls, [CP1]) == []
 
 
-def test_a_rerun_finishes_a_roll_that_was_killed(admin, name, assert_rolled):
-    before = admin.pids()
+def test_a_rerun_finishes_a_roll_that_was_killed(triple, name, assert_rolled):
+    before = triple.pids()
 
     with observe.polling(CONTROL_PLANES) as polls:
         # Without pipelining the module has a terminal, and so gets SIGHUP when the connection goes.
-        command = playbooks.command("scale.yml", admin.inventory(), "-e", "ansible_pipelining=false")
+        command = playbooks.command("scale.yml", triple.inventory(), "-e", "ansible_pipelining=false")
         run = subprocess.Popen(
             command, cwd=REPO, env=playbooks.environment(), stdin=subprocess.DEVNULL, start_new_session=True
         )
@@ -176,12 +175,12 @@ def test_a_rerun_finishes_a_roll_that_was_killed(admin, name, assert_rolled):
             os.killpg(run.pid, signal.SIGKILL)
             run.wait()
         CP2.run("kill $(ps -o pid= --ppid $(systemctl show --value --property MainPID ssh)) || true")
-        at_the_kill = admin.pids()
-        result = admin.scale()
+        at_the_kill = triple.pids()
+        result = triple.scale()
 
     assert result.rc == 0
     assert [item["node"] for item in result.report["restarted"]] == ["cp3"]
     assert at_the_kill["cp3", "kube-apiserver"] == before["cp3", "kube-apiserver"]
-    assert admin.pids()["cp1", "kube-apiserver"] == at_the_kill["cp1", "kube-apiserver"]
+    assert triple.pids()["cp1", "kube-apiserver"] == at_the_kill["cp1", "kube-apiserver"]
     assert all(apiserver_sees(node, name) for node in CONTROL_PLANES)
     assert_rolled(polls)

@@ -1,11 +1,11 @@
-"""Control planes that kubeadm would not set up. This leaves them so, and therefore comes last."""
+"""Control planes that kubeadm would not set up."""
 
 import shlex
 
 import yaml
 
-from tools.lab import cluster, observe, workloads
-from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3
+from tools.lab import nodes, observe, workloads
+from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3, TRIPLE
 
 SHUTDOWN_DELAY = 6
 
@@ -14,8 +14,10 @@ def rename_kubelets_unit(node):
     node.run("""
         systemctl disable --now kubelet
         mv /etc/systemd/system/{kubelet,node-agent}.service
-        echo 'healthzPort: 10268' >>/var/lib/kubelet/config.yaml
-        sed -i '/healthzPort: 10248/d' /var/lib/kubelet/config.yaml
+        sed -i 's|--config=|--config-dir=/etc/kubernetes/kubelet.d &|' /etc/systemd/system/node-agent.service
+        mkdir -p /etc/kubernetes/kubelet.d/site
+        { grep -E '^(apiVersion|kind):' /var/lib/kubelet/config.yaml; echo 'healthzPort: 10268'; } \\
+            >/etc/kubernetes/kubelet.d/site/health.conf
         systemctl daemon-reload
         systemctl start node-agent
     """)
@@ -35,26 +37,24 @@ def run_apiserver_as_unit(node):
     unit = f"[Service]\nExecStart=/usr/local/bin/{shlex.join(container['command'])}\nRestart=on-failure\n"
     node.write("/etc/systemd/system/api.service", unit)
     node.run("systemctl daemon-reload; systemctl start api")
-    cluster.wait_until_serving(node)
+    TRIPLE.wait_until_serving(node)
 
 
-def test_other_units_anonymous_auth_off_and_a_shutdown_delay(admin, module, assert_rolled):
-    admin.grow_to(3)
-    rename_kubelets_unit(CP1)
-    harden_apiserver(CP2)
-    run_apiserver_as_unit(CP3)
-    admin.add_name()
-    assert admin.scale("--tags", "etchosts").rc == 0
+def test_other_units_anonymous_auth_off_and_a_shutdown_delay(triple, assert_rolled):
+    changes = {CP1: rename_kubelets_unit, CP2: harden_apiserver, CP3: run_apiserver_as_unit}
+    nodes.each(lambda node: changes[node](node), changes)
+    triple.add_name()
+    assert triple.scale("--tags", "etchosts").rc == 0
     # A host process reads the node's own file.
-    assert module(CP3, "control_plane_restart")["outcome"] == "current"
-    before = admin.pids()
+    assert triple.module(CP3, "control_plane_restart")["outcome"] == "current"
+    before = triple.pids()
 
     with observe.polling(CONTROL_PLANES) as polls:
-        result = admin.scale(rolling_restart_force=True)
+        result = triple.scale(rolling_restart_force=True)
 
     assert result.rc == 0
     assert result.findings("api_unavailable") == []
-    assert admin.restarted_since(before) == {
+    assert triple.restarted_since(before) == {
         (node.name, program) for node in CONTROL_PLANES for program in ("kubelet", "kube-apiserver")
     }
     assert_rolled(polls, with_shutdown_delay=[CP2])

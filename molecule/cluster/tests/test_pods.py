@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tools.lab import cluster, workloads
-from tools.lab.cluster import W1
+from tools.lab.cluster import SOLO, WA
 from tools.lab.workloads import Pod
 
 HEADER = "# Kubernetes-managed hosts file (host network).\n"
@@ -14,24 +14,24 @@ REPLACE_BY_RENAME = "cp /etc/hosts /etc/hosts.new; mv /etc/hosts.new /etc/hosts"
 
 
 def mounting(name, path="/etc/hosts", read_only=False):
-    return Pod(name, W1, mounts=[(NODE_FILE, {"mountPath": path, "readOnly": read_only})])
+    return Pod(name, WA, mounts=[(NODE_FILE, {"mountPath": path, "readOnly": read_only})])
 
 
 def refreshed(result):
-    return {pod["name"] for pod in result.report["refreshed"] if pod["node"] == "w1"}
+    return {pod["name"] for pod in result.report["refreshed"] if pod["node"] == "wa"}
 
 
-def test_a_copy_is_rewritten_as_kubelet_would_write_it(admin, pods):
+def test_a_copy_is_rewritten_as_kubelet_would_write_it(single):
     locked_down = {
         "spec": {"hostAliases": [{"ip": "192.0.2.200", "hostnames": ["alias-a", "alias-b"]}]},
         "container": {"securityContext": {"readOnlyRootFilesystem": True, "runAsUser": 1000}},
     }
-    (old,) = pods(Pod("old", W1, **locked_down))
-    name, address = admin.add_name()
+    (old,) = single.start(Pod("old", WA, **locked_down))
+    name, address = single.add_name()
 
-    result = admin.scale()
+    result = single.scale()
 
-    (new,) = pods(Pod("new", W1, **locked_down))
+    (new,) = single.start(Pod("new", WA, **locked_down))
     seen = old.run("busybox cat /etc/hosts")
     assert (result.rc, refreshed(result)) == (0, {"old"})
     assert seen == new.run("busybox cat /etc/hosts")
@@ -39,87 +39,85 @@ def test_a_copy_is_rewritten_as_kubelet_would_write_it(admin, pods):
     assert "192.0.2.200\talias-a\talias-b" in seen
 
 
-def test_files_that_are_not_the_nodes_are_left_alone(admin, pods):
+def test_files_that_are_not_the_nodes_are_left_alone(single):
     lookalike = HEADER + "192.0.2.201 theirs\n"
-    cluster.kubectl("create", "configmap", "hosts", f"--from-literal=hosts={lookalike}")
+    single.kubectl("create", "configmap", "hosts", f"--from-literal=hosts={lookalike}")
     from_config_map = ({"configMap": {"name": "hosts"}}, {"mountPath": "/etc/hosts", "subPath": "hosts"})
-    ordinary, configured, linking = pods(
-        Pod("ordinary", W1, host_network=False), Pod("configured", W1, mounts=[from_config_map]), Pod("linking", W1)
+    ordinary, configured, linking = single.start(
+        Pod("ordinary", WA, host_network=False), Pod("configured", WA, mounts=[from_config_map]), Pod("linking", WA)
     )
     # Followed from the node, this link would lead to the node's own file of that name.
-    W1.write("/root/bystander", lookalike)
+    WA.write("/root/bystander", lookalike)
     linking.run("busybox mv /etc /moved && busybox mkdir /etc && busybox ln -s /root/bystander /etc/hosts")
     before = ordinary.run("busybox stat -c %y /etc/hosts; busybox cat /etc/hosts")
-    admin.add_name()
+    single.add_name()
 
-    result = admin.scale()
+    result = single.scale()
 
-    cluster.kubectl("delete", "configmap", "hosts")
     assert result.rc == 0
     assert ordinary.run("busybox stat -c %y /etc/hosts; busybox cat /etc/hosts") == before
     assert configured.run("busybox cat /etc/hosts") == lookalike
-    assert W1.read("/root/bystander") == lookalike
+    assert WA.read("/root/bystander") == lookalike
     assert refreshed(result) == {"linking"}
-    assert linking.run("busybox cat /moved/hosts") == HEADER + W1.read("/etc/hosts")
+    assert linking.run("busybox cat /moved/hosts") == HEADER + WA.read("/etc/hosts")
 
 
-def test_a_pod_that_replaced_its_copy_is_reported_and_not_overwritten(pods, module):
-    (pod,) = pods(Pod("own-file", W1))
+def test_a_pod_that_replaced_its_copy_is_reported_and_not_overwritten(single):
+    (pod,) = single.start(Pod("own-file", WA))
     pod.run("echo '192.0.2.202 mine' >/etc/hosts")
 
-    (found,) = module(W1, "pod_hosts")["pods"]
+    (found,) = single.module(WA, "pod_hosts")["pods"]
 
     assert (found["state"], found["repaired"], found["in_sync"]) == ("stale", False, False)
     assert "kubectl -n default delete pod own-file" in found["action"]
     assert pod.run("busybox cat /etc/hosts") == "192.0.2.202 mine\n"
 
 
-def test_mounts_of_the_file_see_five_changes_in_a_row(admin, pods):
-    mounts = pods(mounting("read-only", read_only=True), mounting("read-write"))
+def test_mounts_of_the_file_see_five_changes_in_a_row(single):
+    mounts = single.start(mounting("read-only", read_only=True), mounting("read-write"))
 
     for _ in range(5):
-        name, address = admin.add_name()
-        assert admin.scale("--tags", "etchosts").rc == 0
+        name, address = single.add_name()
+        assert single.scale("--tags", "etchosts").rc == 0
         assert [pod.resolve(name) for pod in mounts] == [address, address]
 
 
-def test_an_orphaned_mount_is_repaired_if_writable_and_else_reported(admin, pods):
-    admin.converge()
-    (writable,) = pods(mounting("writable", path="/host/hosts"))
-    W1.run(REPLACE_BY_RENAME)
-    (read_only,) = pods(mounting("read-only", read_only=True))
-    W1.run(REPLACE_BY_RENAME)
+def test_an_orphaned_mount_is_repaired_if_writable_and_else_reported(single):
+    (writable,) = single.start(mounting("writable", path="/host/hosts"))
+    WA.run(REPLACE_BY_RENAME)
+    (read_only,) = single.start(mounting("read-only", read_only=True))
+    WA.run(REPLACE_BY_RENAME)
 
-    harmless = admin.audit()
+    harmless = single.audit()
     assert harmless.rc == 0
     assert {found["detail"].split()[0] for found in harmless.findings("orphaned_mount")} == {
         "default/writable",
         "default/read-only",
     }
 
-    name, _ = admin.add_name()
-    result = admin.scale()
+    name, _ = single.add_name()
+    result = single.scale()
 
-    assert writable.run("busybox cat /host/hosts") == W1.read("/etc/hosts")
+    assert writable.run("busybox cat /host/hosts") == WA.read("/etc/hosts")
     assert read_only.resolve(name) == ""
     assert result.rc != 0
     (stale,) = result.findings("stale_pod")
-    assert (stale["nodes"], stale["detail"].split()[0]) == (["w1"], "default/read-only")
+    assert (stale["nodes"], stale["detail"].split()[0]) == (["wa"], "default/read-only")
     assert "kubectl -n default delete pod read-only" in stale["fix"]
 
 
-def test_a_copy_that_someone_replaced_by_a_rename_is_still_repaired(admin, pods):
-    (pod,) = pods(Pod("edited", W1))
-    W1.run(f"sed -i '$a # by hand' {cluster.KUBELET_ROOTS[W1]}/pods/*/etc-hosts")
-    name, address = admin.add_name()
+def test_a_copy_that_someone_replaced_by_a_rename_is_still_repaired(single):
+    (pod,) = single.start(Pod("edited", WA))
+    WA.run(f"sed -i '$a # by hand' {cluster.KUBELET_ROOTS[WA]}/pods/*/etc-hosts")
+    name, address = single.add_name()
 
-    assert admin.scale().rc == 0
+    assert single.scale().rc == 0
     assert pod.resolve(name) == address
 
 
-def test_pods_may_start_and_stop_meanwhile(pods, module):
-    (steady,) = pods(Pod("steady", W1))
-    passing = [Pod(f"passing-{number}", W1) for number in range(4)]
+def test_pods_may_start_and_stop_meanwhile(single):
+    (steady,) = single.start(Pod("steady", WA))
+    passing = [Pod(f"passing-{number}", WA) for number in range(4)]
 
     def come_and_go():
         workloads.start(*passing)
@@ -129,19 +127,18 @@ def test_pods_may_start_and_stop_meanwhile(pods, module):
         churn, number = pool.submit(come_and_go), 0
         while not churn.done():
             number += 1
-            W1.run(f"echo '192.0.2.{number} churn-{number}' >>/etc/hosts")
-            result = module(W1, "pod_hosts")
+            WA.run(f"echo '192.0.2.{number} churn-{number}' >>/etc/hosts")
+            result = single.module(WA, "pod_hosts")
             assert result["rc"] == 0
             assert all(pod["in_sync"] for pod in result["pods"])
         churn.result()
 
     assert steady.resolve(f"churn-{number}") == f"192.0.2.{number}"
-    W1.run('text=$(grep -v churn- /etc/hosts); echo "$text" >/etc/hosts')
 
 
 @pytest.mark.parametrize("name", ["pod_hosts", "control_plane_restart"])
-def test_without_root_it_fails_rather_than_finding_nothing(module, name):
-    result = module(cluster.CP1, name, "--user=ops", "--check")
+def test_without_root_it_fails_rather_than_finding_nothing(single, name):
+    result = single.module(SOLO, name, "--user=ops", "--check")
 
     assert result["rc"] != 0
     assert "become" in result["msg"]

@@ -2,76 +2,88 @@
 
 import pytest
 
-from tools.lab import cluster, observe
+from tools.lab import observe
 from tools.lab.base import LabError
-from tools.lab.cluster import CONTROL_PLANES, W3, W4
+from tools.lab.cluster import CONTROL_PLANES, CP1, TRIPLE, W1, W2
 
 ROLLED = {(node.name, program) for node in CONTROL_PLANES for program in ("kubelet", "kube-apiserver")}
-
-
-@pytest.fixture(autouse=True)
-def three(admin):
-    admin.grow_to(3)
 
 
 def assert_no_such_host(pod):
     for node in CONTROL_PLANES:
         with pytest.raises(LabError, match=rf"lookup {pod.node.name} .*no such host"):
-            cluster.kubectl("logs", pod.name, via=node)
+            TRIPLE.kubectl("logs", pod.name, via=node)
 
 
 def assert_logs_and_exec_work(pod):
     for node in CONTROL_PLANES:
-        assert cluster.kubectl("logs", pod.name, via=node) == "hello\n"
-        assert cluster.kubectl("exec", pod.name, "--", "busybox", "hostname", via=node) == f"{pod.name}\n"
+        assert TRIPLE.kubectl("logs", pod.name, via=node) == "hello\n"
+        assert TRIPLE.kubectl("exec", pod.name, "--", "busybox", "hostname", via=node) == f"{pod.name}\n"
 
 
-def test_a_rolling_restart_cures_no_such_host(admin, join_worker, assert_rolled):
-    pod = join_worker(W3)
+def test_a_rolling_restart_cures_no_such_host(triple, assert_rolled):
+    pod = triple.join(W2)
     assert_no_such_host(pod)
-    (unresolved,) = admin.audit().findings("apiserver_cannot_resolve")
+    (unresolved,) = triple.audit().findings("apiserver_cannot_resolve")
     assert unresolved["nodes"] == ["cp1", "cp2", "cp3"]
-    before = admin.pids()
+    before = triple.pids()
 
     with observe.polling(CONTROL_PLANES) as polls:
-        result = admin.scale()
+        result = triple.scale()
 
     assert result.rc == 0
     assert_logs_and_exec_work(pod)
-    assert admin.restarted_since(before) == ROLLED
+    assert triple.restarted_since(before) == ROLLED
     assert_rolled(polls)
 
-    state = admin.state()
-    again = admin.scale()
+    state = triple.state()
+    again = triple.scale()
     assert again.rc == 0
     assert again.report["nodes"]["changed"] == again.report["restarted"] == again.report["refreshed"] == []
-    assert admin.state() == state
-    assert admin.audit().rc == 0
+    assert triple.state() == state
+    assert triple.audit().rc == 0
 
 
-def test_so_does_a_run_with_no_restart(admin, join_worker, measured):
-    pod = join_worker(W4)
-    assert_no_such_host(pod)
-    before = admin.pids()
+def test_so_does_a_run_with_no_restart(triple, measured):
+    pod = triple.forget(W1)
+    before = triple.pids()
 
     with observe.polling(CONTROL_PLANES) as polls:
-        result = admin.scale("--skip-tags", "restart")
+        result = triple.scale("--skip-tags", "restart")
         assert_logs_and_exec_work(pod)
 
     assert result.rc == 0
-    assert admin.restarted_since(before) == set()
+    assert triple.restarted_since(before) == set()
     assert [failure for poll in polls.values() for failure in poll.failures] == []
     measured(f"0 failed requests beside {sum(len(poll.successes) for poll in polls.values())}")
 
 
-def test_check_mode_says_what_would_be_restarted_and_touches_nothing(admin):
-    admin.add_name()
-    before = admin.state()
+def test_check_mode_says_what_would_be_restarted_and_touches_nothing(triple):
+    triple.add_name()
+    before = triple.state()
 
-    result = admin.scale("--check", "--diff", rolling_restart_workers=True)
+    result = triple.scale("--check", "--diff", rolling_restart_workers=True)
 
     assert result.rc == 0
     restarts = [(item["node"], item["what"]) for item in result.report["restarted"]]
     assert restarts == [("cp1", "apiserver"), ("cp2", "apiserver"), ("cp3", "apiserver"), ("w1", "kubelet")]
     assert {"etcd-cp1", "etcd-cp2", "etcd-cp3"} <= {pod["name"] for pod in result.report["refreshed"]}
-    assert admin.state() == before
+    assert triple.state() == before
+
+
+def test_three_restarts_in_a_row_meet_no_back_off(triple, assert_rolled):
+    cursor = CP1.run("journalctl -n0 --show-cursor").split()[-1]
+
+    for _ in range(3):
+        triple.add_name(CP1)
+        before = triple.pids()
+        with observe.polling([CP1]) as polls:
+            result = triple.scale("--tags", "etchosts,restart", "--limit", "cp1")
+
+        assert result.rc == 0
+        assert triple.restarted_since(before) == {("cp1", "kubelet"), ("cp1", "kube-apiserver")}
+        assert_rolled(polls)
+
+    log = CP1.run(f"journalctl --unit kubelet --after-cursor '{cursor}'")
+    assert "Started kubelet" in log
+    assert "restarting failed container=kube-apiserver" not in log

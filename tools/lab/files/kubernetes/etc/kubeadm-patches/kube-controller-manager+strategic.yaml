@@ -1,0 +1,8 @@
+---
+# A restart of kubelet is followed by a wait of one probe period, which kubeadm sets to 10 s.
+spec:
+  containers:
+    - name: kube-controller-manager
+      startupProbe:
+        periodSeconds: 1
+        failureThreshold: 240
