@@ -14,7 +14,7 @@ from .rewrite import stand_in
 KEEP = 5
 
 
-def save(path: str, content: bytes, like: int) -> str:
+def save(path: str, content: bytes, like: int | None) -> str:
     """Store the content beside the file. The caller's lock keeps two runs from picking one name."""
     name = f"{path}.kubehosts-{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%f}Z~"
     spare = stand_in(path, "backup")

@@ -17,10 +17,10 @@ from .writer import Retired
 _JOURNAL = "journal"
 
 
-def create(path: str, content: bytes) -> bool:
+def create(path: str, content: bytes, like: int | None = None) -> bool:
     """Make the file appear whole. Return False if someone else made it first."""
     spare = stand_in(path, "first")
-    write_new(spare, content)
+    write_new(spare, content, like)
     try:
         os.link(spare, path)
     except FileExistsError:

@@ -17,7 +17,7 @@ READ = fcntl.F_RDLCK
 WRITE = fcntl.F_WRLCK
 
 # How long a file must lie still before it counts as finished: with no lease to ask, and while a writer has it open.
-_STILL_UNPROVEN = 0.25
+STILL_UNPROVEN = 0.25
 _STILL_HELD = 5.0
 
 
@@ -76,7 +76,7 @@ def _look(source: str | int) -> tuple[bool | None, bytes, float]:
                 drop_lease(fd)
 
 
-def read_finished(source: str | int, timeout: float) -> bytes:
+def read_finished(source: str | int, timeout: float, empty_seconds: float = STILL_UNPROVEN) -> bytes:
     """Return the content behind a path or a read-only descriptor, never a write that is under way."""
     started = since = time.monotonic()
     previous = None
@@ -89,10 +89,10 @@ def read_finished(source: str | int, timeout: float) -> bytes:
             previous, since = (changed_at, data), now
         # An empty file is watched whatever its age: `: >hosts; cat new >>hosts` closes it in between.
         still = max(now - since, time.time() - changed_at if data else 0)
-        if leased is not False and still >= _STILL_UNPROVEN:
+        if leased is not False and still >= (STILL_UNPROVEN if data else empty_seconds):
             return data
         if leased is False and still >= _STILL_HELD and data.endswith(b"\n"):
             return data
-        if now - started >= max(timeout, 2 * _STILL_UNPROVEN):
+        if now - started >= max(timeout, 2 * empty_seconds):
             raise Error(f"another process is still writing it after {timeout:g} s. Find it with fuser, or wait longer")
         pause()

@@ -4,12 +4,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import stat
-from typing import Callable, NamedTuple
+from typing import Callable, ContextManager, NamedTuple
 
 from .._base.errors import Error
-from .lease import read_finished
+from .lease import STILL_UNPROVEN, read_finished
 
 
 class Rewrite(NamedTuple):
@@ -21,6 +22,14 @@ class Rewrite(NamedTuple):
     backup: bool = False
     # Refuses new content with Error. It may read the file, so it never runs under a lease.
     validate: Callable[[bytes], None] | None = None
+    # Entered whenever the lock has been taken, and left before it is released.
+    locked: Callable[[], ContextManager[None]] = contextlib.nullcontext
+    # The caller watches the file, and decides itself whether to repeat a change that has been undone.
+    watched: bool = False
+    # How long the file must stay empty before that counts as its content.
+    empty_seconds: float = STILL_UNPROVEN
+    # An open file whose owner, mode and label an empty or missing one gets.
+    like: int | None = None
 
 
 class Rewritten(NamedTuple):
@@ -59,10 +68,10 @@ def leftovers(path: str) -> list[str]:
         return []
 
 
-def read(path: str, timeout: float) -> bytes | None:
+def read(path: str, timeout: float, empty_seconds: float = STILL_UNPROVEN) -> bytes | None:
     try:
         if stat.S_ISREG(os.stat(path).st_mode):
-            return read_finished(path, timeout)
+            return read_finished(path, timeout, empty_seconds)
     except FileNotFoundError:
         return None
     except Error as error:

@@ -14,13 +14,15 @@ from typing import Callable
 from .._base.errors import Error
 from . import backup as _backup
 from . import fallback, writer
-from .disk import is_file_of, opened, remove
+from .disk import copy_attributes, is_file_of, opened, remove
 from .lease import WRITE, pause, read_all, read_finished, take_lease
 from .lock import Lock
 from .rewrite import FileError, Rewrite, Rewritten, leftovers, read
 
 # kops and etcd-manager write their stale buffer again for up to 200 ms.
 SETTLE_SECONDS = 0.25
+# Enough for a writer that had found the stand-in by its name to open it.
+_WATCHED_SECONDS = 0.02
 _LEASE_PATIENCE = 2.0
 _ROUNDS = 20
 
@@ -67,19 +69,19 @@ class _Transaction:
         self.fallback: str | None = None
 
     def run(self) -> Rewritten:
-        with self.lock.held(self.job.timeout):
+        with self.lock.held(self.job.timeout), self.job.locked():
             repaired = self._clean_up()
             wrote = self._edit()
         rounds = 0
         while wrote:
             rounds += 1
-            if rounds > _ROUNDS:
-                raise FileError(f"Another program keeps undoing the change to {self.path}. Stop it, and run again.")
             # Step 8. Other runs may have the lock meanwhile.
-            time.sleep(SETTLE_SECONDS)
-            with self.lock.held(max(self.job.timeout, 2 * _LEASE_PATIENCE)):
+            time.sleep(_WATCHED_SECONDS if self.job.watched else SETTLE_SECONDS)
+            with self.lock.held(max(self.job.timeout, 2 * _LEASE_PATIENCE)), self.job.locked():
+                if rounds > _ROUNDS:
+                    raise FileError(f"Another program keeps undoing the change to {self.path}. Stop it, and run again.")
                 self._clean_up()
-                wrote = not self.lock.superseded() and not self._is_as_written() and self._edit()
+                wrote = not (self.job.watched or self.lock.superseded() or self._is_as_written()) and self._edit()
         if self.backup_file:
             _backup.prune(self.path, self.backup_file)
         return self.outcome._replace(repaired=repaired, backup_file=self.backup_file)
@@ -142,7 +144,7 @@ class _Transaction:
         patience = _LEASE_PATIENCE
         while time.monotonic() < deadline:
             # The slow work comes before the lease, which makes every other opener wait.
-            old = read(self.path, self.job.timeout)
+            old = read(self.path, self.job.timeout, self.job.empty_seconds)
             new = edit(old)
             if new is None or new == old:
                 return old, old
@@ -150,7 +152,7 @@ class _Transaction:
                 validate(new)
             if old is None:
                 self.method = "create"
-                if fallback.create(self.path, new):
+                if fallback.create(self.path, new, self.job.like):
                     return old, new
                 continue
             with contextlib.suppress(FileNotFoundError), opened(self.path, os.O_RDWR) as fd:
@@ -177,6 +179,8 @@ class _Transaction:
 
     def _replace(self, fd: int, old: bytes, new: bytes, leased: bool | None) -> bool:
         """Write by the best method that the file allows."""
+        if not old and self.job.like is not None:
+            copy_attributes(self.job.like, fd)
         if not os.access(os.path.dirname(self.path), os.W_OK, effective_ids=True):
             self.method, self.fallback = "in_place", "its folder is not writable"
             return fallback.in_place(self.path, fd, old, new, journal=False)

@@ -21,11 +21,11 @@ _ADVICE = {
 }
 
 
-def update(path: str, job: Rewrite, check_mode: bool = False) -> Rewritten:
-    """Apply the job to the file, or to the file that `path` links to."""
+def update(path: str, job: Rewrite, check_mode: bool = False, lock: bool = False) -> Rewritten:
+    """Apply the job to the file, or to the file that `path` links to. `lock` takes the lock in any case."""
     real = os.path.realpath(path)
     try:
-        if check_mode or not leftovers(real):
+        if check_mode or not (lock or leftovers(real)):
             before = read(real, job.timeout)
             after = job.edit(before)
             if after == before:
