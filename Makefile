@@ -59,6 +59,8 @@ lab: $(TOOLS)
 
 stress: $(TOOLS)
 	$(BIN)/python -m tools.stress
+	@if [ "$$(id -u)" = 0 ]; then set -x; $(BIN)/python -m tools.stress.guard; \
+	else echo "NOT RUN: the guard is stressed on a lab node, which needs root."; fi
 
 fuzz: $(TOOLS)
 	$(BIN)/uv pip install --quiet --python .venv --target .cache/fuzz atheris==3.0.0

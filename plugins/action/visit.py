@@ -10,6 +10,7 @@ from typing import ClassVar
 from ..module_utils._base.finding import Finding
 from ..module_utils._base.records import to_wire
 from ..module_utils._visit.records import Desired, NodeResult
+from ..plugin_utils._ansible import guard_steps
 from ..plugin_utils._ansible.node_action import NODE_ARGUMENTS, NodeAction, NothingToDoError
 from ..plugin_utils._report.results import TaskResult
 from ..plugin_utils._table import rows
@@ -52,13 +53,17 @@ class ActionModule(NodeAction):
             desired = self._desired(options, faults)._replace(keeps=table.keeps)
         if faults:
             raise InvalidError(" ".join(map(str, faults)))
+        desired = desired._replace(system=self.is_real)
         arguments = {
             "stages": stages,
             "path": hosts_path(self.variables),
-            "desired": to_wire(desired._replace(system=self.is_real)),
+            "desired": to_wire(desired),
             "table": table.packed if desired.present else "",
+            **guard_steps.program_argument(desired, stages),
         }
         visit = NodeResult.from_wire(self.run_module("etchosts_node", arguments)["node"])
+        if not {"write", "verify"}.isdisjoint(self.arguments["stages"]):
+            visit = guard_steps.after_visit(self, desired, visit, writes="write" in stages)
         if options.wants_inventory or not desired.present:
             return result._replace(visit=visit)
         detail = "populate_inventory_to_hosts_file is false, so the file gets no node entries."

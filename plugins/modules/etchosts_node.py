@@ -41,6 +41,9 @@ options:
     description: Checked hosts-format text, compressed with zlib and in base64.
     type: str
     required: true
+  program:
+    description: The guard's zipapp, in the same form, if it is to be installed.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -60,7 +63,9 @@ kind:
   type: str
 """
 
+import binascii
 import re
+import zlib
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -75,7 +80,7 @@ class QuietModule(AnsibleModule):
     """The table is too large for syslog. With no_log, ansible-core 2.22 would send it back as a secret to mask."""
 
     def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
-        super().log(re.sub(r"\btable=\S+", "table=...", msg))  # type: ignore[no-untyped-call]
+        super().log(re.sub(r"\b(table|program)=\S+", r"\1=...", msg))  # type: ignore[no-untyped-call]
 
 
 def main() -> None:
@@ -85,15 +90,17 @@ def main() -> None:
             "path": {"type": "path", "required": True},
             "desired": {"type": "dict", "required": True},
             "table": {"type": "str", "required": True},
+            "program": {"type": "str"},
         },
         supports_check_mode=True,
     )
     # Before 2.21, the result echoes whatever is left in the parameters.
-    table = module.params.pop("table")
+    table, program = module.params.pop("table"), module.params.pop("program")
+    program = zlib.decompress(binascii.a2b_base64(program)) if program else b""
     desired = Desired.from_wire({**module.params.pop("desired"), "table": table and unpack(table)})
     desired = desired._replace(path=module.params["path"])
     try:
-        visited = visit(desired, module.params["stages"], module.check_mode, module._diff)
+        visited = visit(desired, module.params["stages"], module.check_mode, module._diff, program)
     except Error as error:
         module.fail_json(msg=str(error), kind=error.kind)
     if visited.created:

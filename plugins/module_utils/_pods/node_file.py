@@ -12,6 +12,7 @@ from .._base.errors import Error, listing
 from .._base.packing import unpack
 from .._hosts import pod_copy
 from .._hosts.block import Edit, Marker, find_blocks, make_marker, split_at
+from .._hosts.followed import FOLLOWED
 from .._hosts.pod_copy_merge import Merged, Merger
 from .._hosts.syntax import mapping_digest, mappings
 from .._safefile.lease import read_finished
@@ -65,7 +66,7 @@ class NodeFile:
 
     @functools.cached_property
     def _merger(self) -> Merger:
-        ours = list(dict.fromkeys([*self._markers, _ROLE, _KUBESPRAY, _HOSTS_BLOCK]))
+        ours = list(dict.fromkeys([*self._markers, _ROLE, _KUBESPRAY, _HOSTS_BLOCK, FOLLOWED]))
         return Merger(self.content, self.table, ours, self._is_local)
 
     def _is_local(self, address: str) -> bool:

@@ -7,13 +7,14 @@ from __future__ import annotations
 import functools
 import os
 import re
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._base.records import packed
 from .._hosts.block import Block, find_blocks, make_marker
 from .._hosts.conflicts import refusal
+from .._hosts.followed import without_followed
 from .._hosts.keep import Filled, fill
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import BlockSpec, Splice
@@ -39,7 +40,6 @@ class HostsFile:
     def __init__(self, desired: Desired, check_mode: bool = False, audit: bool = False, root: str = "/") -> None:
         self.desired, self.check_mode, self._audit, self._root = desired, check_mode, audit, root
         self._dry = check_mode or audit
-        self._owner: Finding | None = None
         self._rewritten: dict[str, Rewritten] = {}
         marker = make_marker(desired.marker)
         self.markers = list(dict.fromkeys([marker, *map(make_marker, [KUBESPRAY, *desired.adopt])]))
@@ -53,8 +53,13 @@ class HostsFile:
             remove_own_loopback=desired.on_own_loopback == "remove",
             restore_localhost=desired.present,
         )
-        self._splice = functools.lru_cache(maxsize=2)(lambda data: Splice(data or b"", self._spec))
-        self._rewrite = Rewrite(self._edit, marker.begin, desired.lock_timeout, desired.backup)
+        # A followed Node's line goes when the inventory takes it over, and every one when following ends.
+        follows = desired.present and desired.guard is not False and desired.follow_nodes != []
+        table = (desired.table + desired.extra).encode() if follows else None
+        self.splice_of = functools.lru_cache(maxsize=2)(
+            lambda data: Splice(without_followed(data or b"", table), self._spec)
+        )
+        self._rewrite = Rewrite(self.edit, marker.begin, desired.lock_timeout, desired.backup)
 
     @property
     def block(self) -> bytes:
@@ -72,20 +77,18 @@ class HostsFile:
     def diffs(self) -> list[dict[str, str]]:
         return [diff(path, rewritten) for path, rewritten in self._rewritten.items()]
 
-    def update(self) -> None:
+    def update(self, write: Callable[[str, Rewrite, bool], Rewritten] = update) -> None:
         """Write the file, unless this is a dry run. A refusal comes before any write."""
         path = self.desired.path
-        if self.desired.system:
-            self._owner = owners.machine_config(self._root, {self._on_node(path), self._real_path()})
         try:
-            rewritten = self._rewritten[path] = update(path, self._rewrite, self._dry)
+            rewritten = self._rewritten[path] = write(path, self._rewrite, self._dry)
         except FileError as error:
             found = owners.other_owners(owners.OwnedFile(self._root, self._real_path(), b""))
             notes = "".join(f" Note that {owner.detail}." for owner in found) if self.desired.system else ""
             raise Error(f"{error}{notes}") from error
-        self.splice = self._splice(rewritten.before)
+        self.splice = self.splice_of(rewritten.before)
         if self.splice.conflicts and rewritten.method != "none":
-            self.splice.renumber(self._splice(rewritten.after))
+            self.splice.renumber(self.splice_of(rewritten.after))
 
     def result(self) -> FileResult:
         """Keep the template in step with the file, and say what is worth knowing about both."""
@@ -121,18 +124,28 @@ class HostsFile:
         table, extra = desired.table.encode().splitlines(), desired.extra.encode().splitlines()
         return fill(table, desired.keeps, extra, blocks, set(desired.released))
 
-    def _edit(self, data: bytes | None) -> bytes | None:
+    def edit(self, data: bytes | None) -> bytes | None:
         if data is None and not self.desired.present:
             return None
-        splice = self._splice(data)
+        splice = self.splice_of(data)
         if not self._audit:
             self._refuse(splice, splice.data != data)
         return splice.data
 
-    def _refuse(self, splice: Splice, writes: bool) -> None:
-        desired, owner = self.desired, self._owner
-        if owner and owner.kind == "machine_config_owned" and writes and not desired.override_machine_config:
+    @functools.cached_property
+    def _owner(self) -> Finding | None:
+        paths = {self._on_node(self.desired.path), self._real_path()}
+        return owners.machine_config(self._root, paths) if self.desired.system else None
+
+    def refuse_if_owned(self) -> None:
+        owner = self._owner
+        if owner and owner.kind == "machine_config_owned" and not self.desired.override_machine_config:
             raise Error(f"Nothing was written: {owner.detail}. {owner.fix}", owner.kind)
+
+    def _refuse(self, splice: Splice, writes: bool) -> None:
+        desired = self.desired
+        if writes:
+            self.refuse_if_owned()
         if splice.conflicts and desired.on_conflict == "fail":
             raise refusal(desired.path, splice.conflicts, "etchosts_on_conflict")
         if desired.present and not splice.same_entries:
@@ -166,7 +179,7 @@ class HostsFile:
         if self._owner:
             yield self._owner
         yield from owners.other_owners(owners.OwnedFile(self._root, self._real_path(), self.splice.outside))
-        yield from owners.other_blocks(self.splice.outside)
+        yield from owners.other_blocks(without_followed(self.splice.outside))
         yield from identity.check(self._root, self.desired.own_names, self.desired.own_address)
         switch = read_system_file(self._root, "/etc/nsswitch.conf")
         # Of several hosts lines, glibc goes by the last.

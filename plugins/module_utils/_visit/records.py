@@ -42,6 +42,10 @@ class Desired(NamedTuple):
     # Whether `path` is the node's real hosts file. Only then do its owners, its pods and the resolver matter.
     system: bool = False
     lock_timeout: float = 30
+    # None leaves each of these as it is on the node.
+    guard: bool | None = None
+    follow_nodes: Sequence[str] | None = None
+    guard_metrics: str | None = None
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Desired:
@@ -68,6 +72,19 @@ class FileResult(NamedTuple):
         return from_wire(cls, data, findings=list_of(Finding), conflicts=list_of(Conflict))
 
 
+class GuardResult(NamedTuple):
+    """The guard as the visit leaves it."""
+
+    changed: bool = False
+    active: bool = False
+    # The CRC-32 of its program. 0 if there is none, or the visit has seen to it.
+    program: int = 0
+    # Whether it has patterns of Nodes to follow, and whether it had a token before the visit.
+    follows: bool = False
+    had_access: bool = False
+    followed: Sequence[str] = ()
+
+
 class NodeResult(NamedTuple):
     """What a visit found. It is small when nothing changed."""
 
@@ -79,6 +96,7 @@ class NodeResult(NamedTuple):
     findings: Sequence[Finding] = ()
     # Whether the apiserver was left with a stale copy, for a restart to cure.
     apiserver_stale: bool = False
+    guard: GuardResult | None = None
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> NodeResult:
@@ -88,5 +106,6 @@ class NodeResult(NamedTuple):
             kind=lambda kind: from_wire(NodeKind, kind),
             file=FileResult.from_wire,
             pods=list_of(PodState),
+            guard=lambda guard: from_wire(GuardResult, guard),
             findings=list_of(Finding),
         )

@@ -10,6 +10,7 @@ from .._base.errors import Error
 from .._distros.detect import detect
 from .._pods.node_file import NodeFile
 from .._pods.refresh import refresh
+from .guard import GuardVisit
 from .hosts_file import HostsFile
 from .records import Desired, NodeResult
 
@@ -26,16 +27,23 @@ class Visited(NamedTuple):
     created: bool
 
 
-def visit(desired: Desired, stages: Collection[str], check_mode: bool = False, with_diff: bool = False) -> Visited:
-    """Raise Error if the write is refused or fails. No pod is touched then."""
+def visit(
+    desired: Desired, stages: Collection[str], check_mode: bool = False, with_diff: bool = False, program: bytes = b""
+) -> Visited:
+    """Raise Error if the write is refused or fails. No pod is touched then. `program` is the guard's."""
     writes = "write" in stages
     hosts = HostsFile(desired, check_mode, audit=not writes)
-    hosts.update()
+    guard = GuardVisit(hosts, program) if desired.system else None
+    if guard and writes:
+        guard.write()
+    else:
+        hosts.update()
     file = hosts.result() if writes or "verify" in stages else None
     changed = writes and hosts.changed
     visited = Visited(NodeResult(file=file), changed, hosts.diffs() if changed and with_diff else [], hosts.created)
-    if not desired.system:
+    if not guard:
         return visited
+    visited = _with_guard(visited, guard, writes)
     try:
         visited = visited._replace(result=visited.result._replace(kind=detect()))
         return _with_pods(visited, hosts, stages, with_diff) if set(stages) != {"write"} else visited
@@ -43,15 +51,31 @@ def visit(desired: Desired, stages: Collection[str], check_mode: bool = False, w
         raise Error(f"Could not look at the node's processes. {error}") from error
 
 
+def _with_guard(visited: Visited, guard: GuardVisit, writes: bool) -> Visited:
+    found, file = guard.result(writes), visited.result.file
+    changed = bool(found and found.changed)
+    result = visited.result._replace(
+        guard=found,
+        file=file and file._replace(changed=file.changed or changed),
+        findings=list(guard.findings(writes)) if file else [],
+    )
+    return visited._replace(result=result, changed=visited.changed or changed)
+
+
 def _with_pods(visited: Visited, hosts: HostsFile, stages: Collection[str], with_diff: bool) -> Visited:
     dry = hosts.check_mode
     node = NodeFile(hosts.splice.data if dry and "write" in stages else None, hosts.block, hosts.markers)
     repairs = "refresh" in stages or "refresh_apiserver" in stages
-    leaves_apiserver = "restart" in stages and "refresh" in stages
+    # A guard refreshes the apiserver's copy anyway, so only one that can't be refreshed needs a roll.
+    guarded = visited.result.guard is not None and visited.result.guard.active
+    leaves_apiserver = "restart" in stages and "refresh" in stages and not guarded
     apiserver = "only" if "refresh_apiserver" in stages else "skip" if leaves_apiserver else "include"
     found = refresh(node, apiserver, dry or not repairs, with_diff and repairs)
     pods = [pod for pod in found.pods if pod.state != "current"]
-    result, left = visited.result, [pod for pod in pods if pod.apiserver and not repairs]
+    result, left = (
+        visited.result,
+        [pod for pod in pods if pod.apiserver and (not repairs or (guarded and not pod.in_sync))],
+    )
     findings = found.findings
     if leaves_apiserver and result.kind and result.kind.apiserver == "running":
         held = refresh(node, "only", check_mode=True)

@@ -125,7 +125,6 @@ class NodeAction(Action):
 
     def run_module(self, name: str, arguments: Mapping[str, object]) -> Result:
         returned = self.module(f"kubehosts.cluster.{name}", arguments)
-        self._shown = {
-            key: returned[key] for key in ("changed", "diff", "ansible_facts", "warnings") if key in returned
-        }
+        shown: Result = {key: returned[key] for key in ("diff", "ansible_facts", "warnings") if key in returned}
+        self._shown = {**self._shown, **shown, "changed": bool(returned.get("changed") or self._shown.get("changed"))}
         return returned

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._hosts.syntax import normal_address
@@ -17,7 +17,7 @@ from .._table.wording import some
 from .results import ApiserverCheck, KubeletCheck
 
 
-def check_cluster(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator[Finding]:
+def check_cluster(plan: Plan, checks: Mapping[str, ApiserverCheck], followed: Container[str] = ()) -> Iterator[Finding]:
     """Compare the Nodes with the inventory."""
     for host, check in checks.items():
         if check.present and not check.available:
@@ -32,9 +32,9 @@ def check_cluster(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator[
         if row is None and owner:
             detail = f"Kubernetes knows it as {name}, which is not among its names."
             yield Finding("node_name_mismatch", detail, host=owner)
-        elif row is None:
+        elif row is None and name not in followed:
             yield Finding("node_not_in_inventory", f"Node {name} ({some(internal)}) is not in the inventory.")
-        elif internal and row.addresses and not row.is_at(internal):
+        elif row and internal and row.addresses and not row.is_at(internal):
             yield _wrong_address(row, internal)
     if any(check.available for check in checks.values()):
         waiting = (host for host in plan.selection.kubelets if host not in joined)

@@ -53,6 +53,7 @@ class Report(TypedDict):
     nodes: dict[str, list[str]]
     control_planes: list[str]
     distributions: dict[str, str]
+    followed_nodes: list[str]
     table: list[TableRow]
     changes: list[ChangeGroup]
     no_longer_resolve: list[LostNames]

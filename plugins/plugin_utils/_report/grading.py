@@ -12,6 +12,7 @@ from ...module_utils._hosts.conflicts import Conflict
 from ...module_utils._pods.refresh import PodState
 from .._table import rows
 from .._table.plan import ROLE
+from .._table.wording import some
 from . import changes
 from .cluster_checks import check_cluster, check_kubelets
 from .format import ChangeGroup
@@ -38,7 +39,9 @@ def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
     for node, log in run.logs.items():
         for finding, severity in (*_about_pods(run, log), *_about_restarts(log)):
             yield Graded(finding._replace(host=node), severity)
-    yield from map(Graded, check_cluster(run.plan, run.checks))
+    if run.followed:
+        yield Graded(Finding("node_followed", f"only the control planes know {some(run.followed, 40)}."))
+    yield from map(Graded, check_cluster(run.plan, run.checks, set(run.followed)))
     # A dry run has written nothing, so the names that it would add can't resolve yet.
     if not (run.check_mode and "write" in run.stages):
         yield from map(Graded, check_kubelets(run.plan, run.checks))

@@ -10,6 +10,7 @@ from ...module_utils._base.finding import AD_HOC, SCALE
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 SEVERITIES = (ERROR, WARNING, NOTE)
+_GUARD = f"{SCALE} -e etchosts_guard=true"
 
 
 class Kind(NamedTuple):
@@ -102,6 +103,30 @@ KINDS = {
         "put files first on the hosts line of /etc/nsswitch.conf, or correct the DNS record",
     ),
     "resolver_unchecked": Kind("The system resolver did not answer for every name in time.", WARNING, WARNING),
+    # The guard
+    "guard_changed": Kind("The guard was installed, replaced, started or removed.", NOTE, NOTE),
+    "guard_stopped": Kind("The guard is not running, or won't after a boot.", WARNING, ERROR, _GUARD),
+    "guard_outdated": Kind("The guard is of another release, or has other settings.", WARNING, WARNING, SCALE),
+    "guard_backing_off": Kind(
+        "Another program undoes each of the guard's repairs.",
+        WARNING,
+        ERROR,
+        "have that program leave our block alone, or set etchosts_guard to false there",
+    ),
+    "guard_refusing": Kind(
+        "The guard may not, or can't, write the file.", WARNING, ERROR, f"mend the cause, then run {SCALE}"
+    ),
+    "guard_repairs": Kind("The guard has repaired the file since the last run.", NOTE, NOTE),
+    "guard_saw_loss": Kind(
+        "What the guard repaired had destroyed others' lines too.",
+        WARNING,
+        WARNING,
+        f"copy back those that you need, then run {SCALE}",
+    ),
+    "guard_no_access": Kind("A guard that should follow Nodes has no token that works.", ERROR, ERROR, SCALE),
+    "guard_not_following": Kind("A guard is not watching the Nodes for now, and keeps their lines.", WARNING, WARNING),
+    "guard_account_left": Kind("The guards' ServiceAccount could not be removed.", WARNING, WARNING),
+    "node_followed": Kind("A Node is not in the inventory, and the control planes' guards follow it.", NOTE, NOTE),
     # Pods and the API
     "stale_pod": Kind(
         "A host-network pod does not see the node's names.", ERROR, ERROR, f"{SCALE} --skip-tags restart"

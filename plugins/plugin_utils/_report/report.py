@@ -28,6 +28,7 @@ def make_report(run: Run, commands: Commands) -> Report:
         "nodes": _nodes(run),
         "control_planes": run.control_planes,
         "distributions": {node: log.distribution for node, log in run.logs.items() if log.distribution},
+        "followed_nodes": run.followed,
         "table": [{"for": row.owner, "addresses": list(row.addresses), "names": list(row.names)} for row in rows],
         "changes": changes.grouped(run.written) if run.written else drift,
         "no_longer_resolve": _lost_names(run),

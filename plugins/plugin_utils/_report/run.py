@@ -54,6 +54,13 @@ class Run:
         return {node: log.check for node, log in self.logs.items() if log.check}
 
     @cached_property
+    def followed(self) -> list[str]:
+        """The Nodes that every guard which follows Nodes has in its file."""
+        visits = (log.visit("verify") or log.visit("write") for log in map(self.logs.get, self.control_planes) if log)
+        names = [set(visit.guard.followed) for visit in visits if visit and visit.guard and visit.guard.follows]
+        return sorted(set.intersection(*names)) if names else []
+
+    @cached_property
     def written(self) -> dict[str, FileResult]:
         visits = {node: log.visit("write") for node, log in self.logs.items()}
         return {node: visit.file for node, visit in visits.items() if visit and visit.file}

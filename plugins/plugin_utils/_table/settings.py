@@ -10,7 +10,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from ...module_utils._base.errors import Error
 from ...module_utils._base.finding import Finding
+from ...module_utils._hosts.claims import compile_patterns
 from ...module_utils._hosts.syntax import Entry
 from ...module_utils._visit.records import SYSTEM_PATH, Desired
 from . import values
@@ -133,7 +135,12 @@ def node_options(variables: Variables, faults: list[InvalidError]) -> NodeOption
         backup=("etchosts_backup", values.flag),
         cloud_init=("etchosts_cloud_init", values.one_of("template", "warn")),
         override_machine_config=("etchosts_override_machine_config", values.flag),
+        guard=("etchosts_guard", values.flag),
+        follow_nodes=("etchosts_follow_nodes", _node_patterns),
+        guard_metrics=("etchosts_guard_metrics", _metrics_folder),
     )
+    if variables.is_empty_list("etchosts_follow_nodes"):
+        policies["follow_nodes"] = []
     content = given(
         extra_entries=("etchosts_extra_entries", values.each(values.entry)),
         wants_inventory=("populate_inventory_to_hosts_file", values.flag),
@@ -166,6 +173,29 @@ def _domain(value: Any) -> str:
     if str(value).lower() in ("true", "yes", "on"):
         raise ValueError("is not a domain (give its name, or false for none)")
     return values.name(value.strip(".") if isinstance(value, str) else value)
+
+
+def _node_patterns(value: Any) -> list[str]:
+    return [] if _is_off(value) else values.each(_node_pattern)(value)
+
+
+def _node_pattern(value: Any) -> str:
+    try:
+        compile_patterns([values.text(value)], "")
+    except Error:
+        raise ValueError("is no pattern of Node names, such as worker-*") from None
+    return values.text(value).lower()
+
+
+def _metrics_folder(value: Any) -> str:
+    # It becomes a word of the guard's unit.
+    if not (_is_off(value) or re.fullmatch(r"(/[A-Za-z0-9_.@+-]+)+/?", str(value))):
+        raise ValueError("is neither false nor an absolute path of letters, digits and _.@+-")
+    return "" if _is_off(value) else os.path.normpath(value)
+
+
+def _is_off(value: Any) -> bool:
+    return str(value).lower() in ("false", "no", "off")
 
 
 def _share(value: Any) -> str:

@@ -57,6 +57,10 @@ class Variables:
         except ValueError as error:
             raise InvalidError(f"{name} is {quoted(value)}, which {error}. Fix it in the inventory.") from None
 
+    def is_empty_list(self, name: str) -> bool:
+        """Tell the one empty value that can mean "none" from those that mean "unset"."""
+        return self._read.get(name) == []
+
     def plain(self, name: str) -> Any:
         if name not in self.names:
             return None

@@ -53,6 +53,19 @@ argument_specs:
         description: Write the file even though OpenShift's machine-config daemon owns it.
         type: bool
         default: false
+      etchosts_guard:
+        description: V(true) installs the guard, a service that mends the file between runs, and V(false) removes it.
+          Unset, a guard that is there stays, and is given each new table.
+        type: raw
+      etchosts_follow_nodes:
+        description: List of patterns of Node names, such as C(worker-*), in which C(*) matches no dot. The guards on
+          control planes add a line for each such Node that the inventory lacks. C([]) or V(false) ends that, and unset
+          leaves it as it is.
+        type: raw
+      etchosts_guard_metrics:
+        description: A folder in which the guard keeps a file for node_exporter's textfile collector. V(false) ends
+          that, and unset leaves it as it is.
+        type: raw
       etchosts_kubeconfig:
         description: An admin kubeconfig on the control plane, if it is in none of the usual places.
         type: str

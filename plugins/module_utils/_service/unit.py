@@ -1,0 +1,135 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Install, start and remove kubehosts-guard.service. Where all is as it should be, no other program is run."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import zlib
+
+from .._base.errors import Error
+from .._safefile.disk import remove
+from .._system.proc import read_proc, read_system_file
+from .store import PROGRAM, Store, replace
+
+NAME = "kubehosts-guard.service"
+METRICS = "kubehosts_guard.prom"
+_UNIT = f"/etc/systemd/system/{NAME}"
+_ENABLED = f"/etc/systemd/system/multi-user.target.wants/{NAME}"
+# The last argument tells a process that started from this unit and this program from one that is due for a restart.
+_TEMPLATE = """\
+# Written by kubehosts.cluster, which replaces it. Put changes in a drop-in: systemctl edit kubehosts-guard
+[Unit]
+Description=Keep the cluster's names in /etc/hosts
+RequiresMountsFor={folder}
+# cloud-init renders the file in its network stage, which has the second name from 24.3 on.
+After=cloud-init.service cloud-init-network.service
+Before=kubelet.service k3s.service k3s-agent.service rke2-server.service rke2-agent.service
+Before=k0scontroller.service k0sworker.service snap.microk8s.daemon-kubelite.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart="{python}" -I -S {program} {stamp}
+SyslogIdentifier=kubehosts-guard
+Restart=always
+RestartSec=1
+# At boot, kubelet waits for no longer than these two together.
+TimeoutStartSec=8
+TimeoutStopSec=1500ms
+WatchdogSec=180
+# To take leases, keep a file's owner, and reach pods' files through /proc.
+CapabilityBoundingSet=CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_LEASE CAP_SYS_PTRACE
+NoNewPrivileges=yes
+# It exchanges names in /etc, and kubelet's folder can be anywhere.
+ProtectSystem=yes
+ProtectHome=read-only
+ReadWritePaths=-{folder}{metrics}
+InaccessiblePaths=-/etc/kubernetes -/etc/rancher -/var/lib/k0s/pki -/root/.kube -/root/.ssh
+PrivateDevices=yes
+ProtectClock=yes
+ProtectControlGroups=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+SystemCallArchitectures=native
+SystemCallFilter=~@clock @cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @swap
+SystemCallErrorNumber=EPERM
+TasksMax=32
+UMask=0077
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def has_systemd() -> bool:
+    return os.path.isdir("/run/systemd/system")
+
+
+def is_installed() -> bool:
+    return os.path.lexists(_UNIT)
+
+
+def is_enabled() -> bool:
+    return os.path.lexists(_ENABLED)
+
+
+def running(store: Store) -> list[bytes]:
+    """Return the arguments of the guard's process, or none."""
+    arguments = read_proc(store.status().pid, "cmdline").split(b"\0")
+    return arguments if os.fsencode(store.path(PROGRAM)) in arguments else []
+
+
+def install(store: Store, program: bytes, metrics: str, check_mode: bool) -> str:
+    """Return what had to be done: installed, replaced, started or nothing."""
+    fields = {
+        "folder": store.folder,
+        "program": store.path(PROGRAM),
+        "python": sys.executable.replace("%", "%%"),
+        "metrics": metrics and f" -{metrics}",
+    }
+    stamp = f"{zlib.crc32(program + _TEMPLATE.format(stamp='', **fields).encode()):08x}"
+    unit = _TEMPLATE.format(stamp=stamp, **fields).encode()
+    if os.path.islink(_UNIT):
+        raise Error(f"{NAME} is masked. Run systemctl unmask {NAME}, or unset etchosts_guard.")
+    if read_system_file("/", _UNIT) != unit or store.read(PROGRAM) != program:
+        done = "replaced" if is_installed() else "installed"
+    else:
+        done = "" if stamp.encode() in running(store) and is_enabled() else "started"
+    if done and not check_mode:
+        store.write(PROGRAM, program)
+        replace(_UNIT, unit, 0o644)
+        # This also reloads the unit.
+        systemctl("enable")
+        systemctl("restart")
+    return done
+
+
+def uninstall(store: Store, metrics: str) -> None:
+    """The guard has been stopped. Its folder goes last, so that a rerun knows of whatever is left."""
+    for path in (_ENABLED, _UNIT, *(os.path.join(metrics, METRICS + end) for end in ("", ".new") if metrics)):
+        remove(path)
+    if has_systemd():
+        with contextlib.suppress(Error):  # Unless it has failed, systemd has forgotten it by now.
+            systemctl("reset-failed")
+        systemctl("daemon-reload", unit="")
+    if os.path.isdir(store.folder):
+        shutil.rmtree(store.folder)
+
+
+def systemctl(verb: str, unit: str = NAME) -> None:
+    command = ["systemctl", verb, *filter(None, [unit])]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].rstrip(".")
+        raise Error(f"`{' '.join(command)}` failed: {cause}. See journalctl -u {NAME}.")

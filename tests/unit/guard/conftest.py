@@ -1,0 +1,64 @@
+"""The guard's loop in a thread, on files in a temp folder. It never sees a pod or systemd."""
+
+import threading
+import time
+
+import pytest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.loop import Guard
+from ansible_collections.kubehosts.cluster.plugins.module_utils._service.store import Store
+from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.guard import GuardVisit
+from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.hosts_file import HostsFile
+from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import Desired
+
+TABLE = "10.0.0.1 cp1\n10.0.0.2 w1\n10.0.0.3 w2\n"
+
+
+class ScratchNode:
+    def __init__(self, root):
+        self.root, self.hosts, self.store = root, root / "etc/hosts", Store(str(root / "state"))
+        (root / "etc").mkdir()
+        (root / "state").mkdir()
+        self.hosts.write_text("127.0.0.1 localhost\n192.0.2.9 wiki\n")
+        self.block = f"# BEGIN kubehosts cluster nodes\n{TABLE}# END kubehosts cluster nodes\n"
+        self._guard = None
+
+    def run(self, table=TABLE, check_mode=False, **fields):
+        """Write as a run does that finds a guard."""
+        desired = Desired(path=str(self.hosts), table=table, **fields)
+        visit = GuardVisit(HostsFile(desired, check_mode, root=str(self.root)), store=self.store)
+        visit.write()
+        return visit
+
+    def start(self, **options):
+        self._guard, looked = Guard(self.store, str(self.root), **options), threading.Event()
+        self._thread = threading.Thread(target=self._guard.run, args=(looked.set,))
+        self._thread.start()
+        assert looked.wait(30)
+
+    def stop(self):
+        if self._guard:
+            self._guard.stop()
+            self._thread.join()
+        self._guard = None
+
+    def text(self):
+        try:
+            return self.hosts.read_text()
+        except FileNotFoundError:
+            return ""
+
+    def until(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, f"{self.text()}\n{self.store.status()}"
+            time.sleep(0.005)
+
+    def until_repairs(self, number):
+        self.until(lambda: self.store.status().repairs >= number)
+
+
+@pytest.fixture
+def node(tmp_path):
+    made = ScratchNode(tmp_path)
+    yield made
+    made.stop()
