@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import functools
 import tempfile
 from pathlib import Path
 
@@ -12,8 +12,9 @@ from tools.lab.base import FILES, RUNTIME, LabError, wait_for
 from tools.lab.cluster import Cluster
 from tools.lab.nodes import Node
 
-# Those of the namespace default that a cluster has by itself.
-_BUILT_IN = "metadata.name!=kubernetes,metadata.name!=kube-root-ca.crt"
+_DEFAULT = "/api/v1/namespaces/default"
+_BUILT_IN = ("kubernetes", "kube-root-ca.crt")
+_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kubehosts-restart"
 
 
 def establish(cluster: Cluster) -> None:
@@ -29,58 +30,60 @@ def establish(cluster: Cluster) -> None:
     restore(cluster)
 
 
-def restore(cluster: Cluster) -> str:
-    """Undo what a test did, and raise LabError unless that worked. Return the restart Lease, if one was left."""
-    running = set(nodes.podman("ps", "--format={{.Names}}").split())
-    if stopped := [node for node in cluster.members if node.name not in running]:
+def restore(cluster: Cluster) -> bool:
+    """Undo what a test did, and raise LabError unless that worked. Return whether a restart's Lease was left."""
+    states = dict(line.split() for line in nodes.podman("ps", "--all", "--format={{.Names}} {{.Exited}}").splitlines())
+    if stopped := [node for node in cluster.members if states[node.name] == "true"]:
         nodes.start(*stopped)
-    nodes.remove(*cluster.spares)
+    if spares := [node for node in cluster.spares if node.name in states]:
+        nodes.remove(*spares)
     nodes.each(_restore_node, cluster.members)
     cluster.wait_until_serving(*cluster.control_planes)
-
-    spares = [node.name for node in cluster.spares]
-    listed = json.loads(cluster.kubectl("get", "pods,nodes", "--output=json"))["items"]
-    # With their kubelet gone, nobody would confirm the end of these.
-    orphans = [one["metadata"]["name"] for one in listed if one["spec"].get("nodeName") in spares]
-    if any(one["metadata"]["name"] in spares for one in listed):
-        cluster.kubectl("delete", "node", "--ignore-not-found", *spares)
-    if orphans:
-        cluster.kubectl("delete", "pod", "--force", "--ignore-not-found", *orphans)
-    cluster.kubectl("delete", "pods,configmaps,services", f"--field-selector={_BUILT_IN}")
-    lease = cluster.kubectl("delete", "lease", "--namespace=kube-system", "kubehosts-restart", "--ignore-not-found")
-    wait_for(f"the baseline of {cluster.name}", lambda: _check(cluster), timeout=90, interval=0.5)
-    return lease
+    had_lease = wait_for("the API", lambda: [cluster.request("DELETE", _LEASE)])[0] is not None
+    wait_for(f"the API of {cluster.name} to be clean", lambda: _clean_api(cluster), timeout=90)
+    for via in cluster.control_planes:
+        wait_for(f"{via.name} to reach the worker", functools.partial(_reaches_worker, cluster, via), timeout=90)
+    return had_lease
 
 
-def _run(node: Node, function: str) -> str:
-    return node.run((FILES / "baseline.sh").read_text() + function)
+def _run(node: Node, commands: str) -> str:
+    return node.run((FILES / "baseline.sh").read_text() + commands)
 
 
 def _restore_node(node: Node) -> None:
-    manifest = workloads.MANIFEST
-    # kubelet would give an apiserver with other flags a minute to end.
-    if node.run(f"[ ! -e {manifest} ] || cmp {manifest} /root/baseline{manifest} 2>&1 || true"):
+    def differences() -> str:
+        return _run(node, "differences")
+
+    found = _run(node, f"if other_apiserver {workloads.MANIFEST}; then echo -n manifest; else restore; differences; fi")
+    if found == "manifest":
         workloads.stop_apiserver(node)
-    _run(node, "restore")
+        _run(node, "restore")
+    try:
+        if found:
+            wait_for(f"the baseline of {node.name}", lambda: not differences(), interval=1)
+    except LabError:
+        raise LabError(f"{node.name} differs from its baseline:\n{differences()}") from None
 
 
-def _check(cluster: Cluster) -> bool:
-    if differences := "".join(nodes.each(lambda node: _run(node, "differences"), cluster.members)):
-        raise LabError(differences)
-    items = json.loads(cluster.kubectl("get", "nodes", "--output=json"))["items"]
-    ready = {
-        one["metadata"]["name"]: any(
-            (condition["type"], condition["status"]) == ("Ready", "True") for condition in one["status"]["conditions"]
-        )
-        for one in items
-    }
-    if ready != {node.name: True for node in cluster.members}:
-        raise LabError(f"Ready: {ready}")
-    for via in cluster.control_planes:
-        path = f"/api/v1/nodes/{cluster.worker.name}/proxy/stats/summary?only_cpu_and_memory=true"
-        answered_by = json.loads(cluster.kubectl("get", f"--raw={path}", via=via))["node"]["nodeName"]
-        if answered_by != cluster.worker.name:
-            # This ends the connection that the apiserver would keep.
-            nodes.podman("exec", answered_by, "systemctl", "restart", "kubelet")
-            raise LabError(f"{via.name} is connected to {answered_by} in place of {cluster.worker.name}")
-    return True
+def _clean_api(cluster: Cluster) -> bool:
+    """Delete what a test made, and return whether all of it was gone already."""
+    members, ready = {node.name for node in cluster.members}, cluster.ready_nodes()
+    left = [f"/api/v1/nodes/{name}" for name in ready.keys() - members]
+    for kind in ("pods", "configmaps", "services"):
+        for item in cluster.request("GET", f"{_DEFAULT}/{kind}")["items"]:
+            # With its kubelet gone, nobody would confirm a pod's end.
+            at_once = "?gracePeriodSeconds=0" if kind == "pods" and item["spec"].get("nodeName") not in members else ""
+            if item["metadata"]["name"] not in _BUILT_IN:
+                left.append(f"{_DEFAULT}/{kind}/{item['metadata']['name']}{at_once}")
+    for path in left:
+        cluster.request("DELETE", path)
+    return not left and ready == dict.fromkeys(members, True)
+
+
+def _reaches_worker(cluster: Cluster, via: Node) -> bool:
+    path = f"/api/v1/nodes/{cluster.worker.name}/proxy/stats/summary?only_cpu_and_memory=true"
+    answered_by: str = cluster.request("GET", path, via)["node"]["nodeName"]
+    if answered_by != cluster.worker.name:
+        # This ends the connection that the apiserver would keep.
+        nodes.podman("exec", answered_by, "systemctl", "restart", "kubelet")
+    return answered_by == cluster.worker.name

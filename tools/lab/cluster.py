@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import base64
 import dataclasses
 import functools
 import json
+import re
+import ssl
 from collections.abc import Sequence
 from contextlib import closing
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from tools.lab import images, nodes
-from tools.lab.base import FILES, RUNTIME, run, wait_for
+from tools.lab.base import FILES, RUNTIME, LabError, run, wait_for
 from tools.lab.nodes import Node
 
 CP1, CP2, CP3 = CONTROL_PLANES = tuple(Node(f"cp{number}", f"10.98.0.1{number}", systemd=True) for number in (1, 2, 3))
@@ -79,13 +83,13 @@ class Cluster:
         """Wait until these apiservers are ready, and the load balancer knows it."""
 
         def admitted(node: Node) -> bool:
-            self.kubectl("get", "--raw=/readyz", via=node)
+            self.request("GET", "/readyz", node)
             table = self._lb_statistics()
             rows = [line.split(",") for line in table.splitlines()]
             return any(row[1] == node.name and row[rows[0].index("status")] == "UP" for row in rows)
 
         for node in control_planes:
-            wait_for(f"the apiserver on {node.name}", functools.partial(admitted, node), interval=0.5)
+            wait_for(f"the apiserver on {node.name}", functools.partial(admitted, node))
 
     def kubectl(self, *arguments: str, via: Node | None = None, stdin: str = "") -> str:
         """Run kubectl through the load balancer, or through the apiserver of `via`."""
@@ -93,6 +97,32 @@ class Cluster:
         if via:
             options.append(f"--server=https://{via.address}:{APISERVER_PORT}")
         return run(images.programs() / "kubectl", *options, *arguments, stdin=stdin, timeout=120)
+
+    def request(self, method: str, path: str, via: Node | None = None) -> Any:
+        """Return an apiserver's answer, or None for a 404. This takes a fraction of kubectl's time."""
+        address = (via or self.control_planes[0]).address
+        with closing(HTTPSConnection(address, APISERVER_PORT, context=self.tls(), timeout=30)) as connection:
+            connection.request(method, path)
+            response = connection.getresponse()
+            body = response.read().decode()
+        if response.status not in (200, 404):
+            raise LabError(f"{method} {path} on {address} gave {response.status}: {body}")
+        return None if response.status == 404 else json.loads(body) if body.startswith("{") else body
+
+    def tls(self) -> ssl.SSLContext:
+        """Return a context that signs in as the administrator."""
+        context, pem = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), RUNTIME / f"{self.name}.tls"
+        context.load_verify_locations(pem)
+        context.load_cert_chain(pem)
+        return context
+
+    def ready_nodes(self) -> dict[str, bool]:
+        return {
+            node["metadata"]["name"]: any(
+                (one["type"], one["status"]) == ("Ready", "True") for one in node["status"]["conditions"]
+            )
+            for node in self.request("GET", "/api/v1/nodes")["items"]
+        }
 
     def _boot(self, node: Node) -> None:
         volumes = (
@@ -122,6 +152,10 @@ class Cluster:
         self._start_load_balancer(node)
         node.run("kubeadm init --config /root/kubeadm.yaml --upload-certs")
         self.admin_conf.write_text(node.read("/etc/kubernetes/admin.conf"))
+        # The certificate and its key, and then the authority.
+        fields = ("client-certificate", "client-key", "certificate-authority")
+        encoded = dict(re.findall(r"(\S+)-data: (\S+)", self.admin_conf.read_text()))
+        (RUNTIME / f"{self.name}.tls").write_bytes(b"".join(base64.b64decode(encoded[field]) for field in fields))
 
     def _join(self, node: Node) -> None:
         config = self._render("kubeadm-join.yaml.in", node)
@@ -129,13 +163,9 @@ class Cluster:
             config += self._render("kubeadm-join-control-plane.yaml.in", node)
         node.write("/root/kubeadm.yaml", config)
         node.run("kubeadm join --config /root/kubeadm.yaml")
-        wait_for(f"{node.name} to be Ready", lambda: self._is_ready(node), interval=0.5)
+        wait_for(f"{node.name} to be Ready", lambda: self.ready_nodes().get(node.name))
         if node in self.control_planes:
             self.wait_until_serving(node)
-
-    def _is_ready(self, node: Node) -> bool:
-        conditions = json.loads(self.kubectl("get", "node", node.name, "--output=json"))["status"]["conditions"]
-        return any(condition["type"] == "Ready" and condition["status"] == "True" for condition in conditions)
 
     def _start_load_balancer(self, first: Node) -> None:
         lb, pki = self.lb, "/etc/kubernetes/pki"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import http.client
 import ssl
 import threading
@@ -12,10 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import yaml
-
 from tools.lab import cluster, nodes
-from tools.lab.base import RUNTIME
 from tools.lab.nodes import Node
 
 
@@ -69,7 +65,7 @@ def polling(control_planes: Sequence[Node]) -> Iterator[dict[str, Poll]]:
     polls = {node.name: Poll(node.address, cluster.APISERVER_PORT) for node in control_planes}
     own = cluster.of(control_planes[0])
     polls["lb"] = Poll(own.lb.address, cluster.LB_PORT)
-    context, done = _admin_context(own), threading.Event()
+    context, done = own.tls(), threading.Event()
 
     def keep_asking(poll: Poll) -> None:
         while not done.wait(0.1):
@@ -121,14 +117,3 @@ def hosts_files(members: Iterable[Node]) -> list[str]:
             -printf '%p %i %m %T@ ' -exec sha256sum {} \; 2>/dev/null | sort
     """
     return nodes.each(lambda node: node.run(script), members)
-
-
-def _admin_context(own: cluster.Cluster) -> ssl.SSLContext:
-    config = yaml.safe_load(own.admin_conf.read_text())
-    authority = base64.b64decode(config["clusters"][0]["cluster"]["certificate-authority-data"])
-    user, pem = config["users"][0]["user"], RUNTIME / f"{own.name}.pem"
-    pem.write_bytes(base64.b64decode(user["client-certificate-data"]) + base64.b64decode(user["client-key-data"]))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_verify_locations(cadata=authority.decode())
-    context.load_cert_chain(pem)
-    return context

@@ -31,14 +31,14 @@ def triple_cluster():
 def single(single_cluster, tmp_path_factory):
     """The administrator of the control plane solo and the worker wa."""
     yield Admin(single_cluster, tmp_path_factory.mktemp("single"))
-    assert baseline.restore(single_cluster) == "", "a restart left its Lease"
+    assert not baseline.restore(single_cluster), "a restart left its Lease"
 
 
 @pytest.fixture
 def triple(triple_cluster, tmp_path_factory):
     """The administrator of the control planes cp1 to cp3 and the worker w1."""
     yield Admin(triple_cluster, tmp_path_factory.mktemp("triple"))
-    assert baseline.restore(triple_cluster) == "", "a restart left its Lease"
+    assert not baseline.restore(triple_cluster), "a restart left its Lease"
 
 
 @pytest.fixture

@@ -76,10 +76,13 @@ def test_a_pod_that_replaced_its_copy_is_reported_and_not_overwritten(single):
 def test_mounts_of_the_file_see_five_changes_in_a_row(single):
     mounts = single.start(mounting("read-only", read_only=True), mounting("read-write"))
 
-    for _ in range(5):
-        name, address = single.add_name()
-        assert single.scale("--tags", "etchosts").rc == 0
-        assert [pod.resolve(name) for pod in mounts] == [address, address]
+    name, address = single.add_name()
+    assert single.scale("--tags", "etchosts").rc == 0
+    assert [pod.resolve(name) for pod in mounts] == [address, address]
+
+    for address in (f"192.0.2.{number}" for number in range(101, 105)):
+        assert single.module(WA, "hosts_block", block=f"{address} moving")["changed"]
+        assert [pod.resolve("moving") for pod in mounts] == [address, address]
 
 
 def test_an_orphaned_mount_is_repaired_if_writable_and_else_reported(single):
@@ -109,10 +112,10 @@ def test_an_orphaned_mount_is_repaired_if_writable_and_else_reported(single):
 def test_a_copy_that_someone_replaced_by_a_rename_is_still_repaired(single):
     (pod,) = single.start(Pod("edited", WA))
     WA.run(f"sed -i '$a # by hand' {cluster.KUBELET_ROOTS[WA]}/pods/*/etc-hosts")
-    name, address = single.add_name()
+    workloads.edit_hosts(WA, "$a 192.0.2.9 added")
 
-    assert single.scale().rc == 0
-    assert pod.resolve(name) == address
+    assert single.module(WA, "pod_hosts")["changed"]
+    assert pod.resolve("added") == "192.0.2.9"
 
 
 def test_pods_may_start_and_stop_meanwhile(single):

@@ -45,6 +45,9 @@ restore() {
   systemctl $kubelet kubelet
 }
 
+# kubelet would give an apiserver with other flags a minute to end.
+other_apiserver() { [ -e "$1" ] && ! same "$1"; }
+
 differences() {
   for path in /etc/{hosts,kubernetes,systemd/system} /var/lib/kubelet/config.yaml; do same $path || echo $path; done
   for copy in $(copies); do cmp -s $saved/copy "$copy" || echo "$copy"; done

@@ -5,6 +5,6 @@ spec:
     - name: etcd
       livenessProbe: null
       startupProbe: null
-      readinessProbe:
-        httpGet:
-          path: /health
+      readinessProbe: null
+      # With one thread, an idle Go program wakes far less often.
+      env: [{name: GOMAXPROCS, value: "1"}]

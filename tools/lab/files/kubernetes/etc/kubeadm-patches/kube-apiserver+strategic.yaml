@@ -5,3 +5,5 @@ spec:
     - name: kube-apiserver
       livenessProbe:
         failureThreshold: 60
+      readinessProbe:
+        periodSeconds: 10

@@ -6,3 +6,6 @@ spec:
       startupProbe:
         periodSeconds: 1
         failureThreshold: 240
+      livenessProbe: null
+      readinessProbe: null
+      env: [{name: GOMAXPROCS, value: "1"}]
