@@ -7,13 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import fleet, large, module
+from tools.bench import fleet, large, many_nodes, module
 from tools.bench.timing import OLDEST_CORE, USUAL_CORE, Controller
 from tools.lab import machine, sandbox
 from tools.lab.__main__ import session
 from tools.lab.base import REPO, RUNTIME, LabError
 
-PARTS = ("module", "sample", "growth", "output", "ssh50", "ssh50-oldest", "ssh50-mitogen", "ssh250")
+PARTS = ("module", "sample", "growth", "output", "ssh50", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes")
 
 
 def on_nodes(part: str, rounds: int) -> None:
@@ -22,6 +22,9 @@ def on_nodes(part: str, rounds: int) -> None:
         with session():
             if sandbox.start([sys.executable, "-m", "tools.bench", part, f"--rounds={rounds}"], REPO).wait():
                 raise LabError("The benchmark failed; see its message above.")
+        return
+    if part == "nodes":
+        many_nodes.measure(rounds)
         return
     size, _, variant = part.removeprefix("ssh").partition("-")
     settings = _mitogen() if variant == "mitogen" else {}
@@ -40,7 +43,9 @@ def _mitogen() -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts need root")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts and nodes need root"
+    )
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 21), metavar="N", help="default: 3")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
