@@ -5,8 +5,7 @@ DOCUMENTATION:
   version_added: 1.0.0
   author: kubehosts contributors (@kubehosts)
   description:
-    - The group C(etchosts_control_plane) if there is one, else the usual groups of Kubespray, k3s, RKE2, kubeasz and
-      OpenShift, else no host.
+    - The group C(etchosts_control_plane) if there is one, else the groups whose names say so, else no host.
   options:
     _input:
       description: The variable C(groups).

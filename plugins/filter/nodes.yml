@@ -5,8 +5,8 @@ DOCUMENTATION:
   version_added: 1.0.0
   author: kubehosts contributors (@kubehosts)
   description:
-    - The group C(etchosts_nodes) if there is one, else the usual groups of Kubespray, k3s, RKE2, kubeasz and OpenShift,
-      else every host but C(localhost) and the bastion.
+    - The group C(etchosts_nodes) if there is one, else the groups whose names say so. With none of the installers' own
+      groups, every host but C(localhost) and the bastion.
   options:
     _input:
       description: The variable C(groups).

@@ -67,7 +67,8 @@ def hint(name: str) -> Hint | None:
     return Hint("", generic=True) if found else None
 
 
-def layout(groups: Groups) -> Layout:
+def layout(groups: Groups, controllers: Iterable[str] = ()) -> Layout:
+    """`controllers` are Ansible's own machine under other names than localhost."""
     usual = {CONTROL_PLANES: "control plane", WORKERS: "worker", OTHER_NODES: ""}
     roles = {name: role for names, role in usual.items() for name in names if groups.get(name)}
     everyone = not roles
@@ -77,7 +78,9 @@ def layout(groups: Groups) -> Layout:
     if groups.get(CHOSEN_CONTROL_PLANES):
         roles[CHOSEN_CONTROL_PLANES] = "control plane"
     if not {"control plane", "worker"} <= set(roles.values()):
-        roles |= {name: found.role for name, found in hints.items()}
+        # `[control]` is as often the machine that Ansible runs on.
+        strangers = {*outsiders(groups), *controllers}
+        roles |= {name: found.role for name, found in hints.items() if strangers.isdisjoint(groups[name])}
     roles |= {name: role for name, role in _DISCOVERED.items() if groups.get(name)}
     control_planes = [name for name, role in roles.items() if role == "control plane"]
     return Layout(

@@ -56,10 +56,10 @@ class Selection(NamedTuple):
 def select(inventory: Inventory, hosts: Mapping[str, Variables], findings: list[Finding]) -> Selection:
     """Sort the hosts, given the variables of each. `known_down` may still have hosts that are no nodes."""
     groups = inventory.groups
-    layout = group_rules.layout(groups)
+    outsiders = {*group_rules.outsiders(groups), *(host for host in hosts if _is_controller(hosts[host]))}
+    layout = group_rules.layout(groups, outsiders)
     why = {host: name for name in reversed(layout.nodes) for host in group_rules.members(groups, [name])}
-    outsiders = set(group_rules.outsiders(groups))
-    listed = [host for host in hosts if host in why or not (host in outsiders or _is_controller(hosts[host]))]
+    listed = [host for host in hosts if host in why or host not in outsiders]
 
     def matching(variable: str) -> tuple[set[str] | None, list[str]]:
         settings = ClusterSettings({host: hosts[host] for host in listed}, inventory.overrides, findings)

@@ -76,3 +76,11 @@ def test_a_node_that_is_also_the_bastion_or_the_controller_is_listed_under_its_r
     hosts = {"localhost": {"ip": A, "ansible_facts": {"nodename": "Solo"}}, "gate": {"ip": B}}
     groups = {"kube_master": ["localhost"], "kube_node": ["gate"], "bastion": ["gate"]}
     assert lines(hosts, groups) == [f"{B} gate", f"{A} solo"]
+
+
+@pytest.mark.parametrize("name", ["control", "controller"])
+@pytest.mark.parametrize("host", [{"localhost": {}}, {"laptop": {"ansible_host": "localhost"}}, {"bastion": {"ip": C}}])
+@pytest.mark.parametrize("group", ["k3s_cluster", "brains"])
+def test_a_generic_word_never_makes_a_node_of_ansibles_own_machine(name, host, group):
+    selection = plan(numbered("a") | host, {name: list(host), group: ["a"]}).selection
+    assert (selection.nodes, selection.control_planes) == (["a"], [])
