@@ -7,13 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import fleet, large, many_nodes, module
+from tools.bench import first_audit, fleet, large, many_nodes, module
 from tools.bench.timing import OLDEST_CORE, USUAL_CORE, Controller
 from tools.lab import machine, sandbox
 from tools.lab.__main__ import session
 from tools.lab.base import REPO, RUNTIME, LabError
 
-PARTS = ("module", "sample", "growth", "output", "ssh50", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes")
+PARTS = ("module", "sample", "growth", "output", "audit", "ssh50", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes")
 
 
 def on_nodes(part: str, rounds: int) -> None:
@@ -62,6 +62,9 @@ def main() -> None:
                 large.growth(usual, Path(folder))
             elif part == "output":
                 large.output(usual, Path(folder))
+            elif part == "audit":
+                for size in (50, 500):
+                    first_audit.measure(usual, Path(folder), size)
             else:
                 on_nodes(part, options.rounds)
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from tools.bench.timing import IDIOM, PING, SCALE, WRITE, Controller, Cost, row, spread
+from tools.bench.timing import AUDIT, IDIOM, PING, SCALE, WRITE, Controller, Cost, row, spread
 from tools.lab import nodes
 from tools.lab.nodes import Node
 from tools.lab.playbooks import write_inventory
@@ -19,7 +19,12 @@ VARIABLES = {
     "idiom_path": "/root/hosts",
 }
 ADDED = "--tags etchosts, one node added"
-UNCHANGED = {"ping": PING, "--tags etchosts, nothing to change": WRITE, "scale.yml, nothing to change": SCALE}
+UNCHANGED = {
+    "ping": PING,
+    "--tags etchosts, nothing to change": WRITE,
+    "scale.yml, nothing to change": SCALE,
+    "audit.yml": AUDIT,
+}
 
 
 def measure(controller: Controller, size: int, rounds: int) -> None:

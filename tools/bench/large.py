@@ -16,6 +16,7 @@ SMALL, LARGE = 500, 5_000
 # Runs on so few hosts that their cost is that of starting up, and on a sample. The idiom takes seconds a host.
 SAMPLES = {"ping": (PING, 5, 205), "--tags etchosts": (WRITE, 5, 205), "blockinfile idiom": (IDIOM, 1, 2)}
 LOCAL = "ansible_connection=local"
+_SKIPPED = ("read", "derive", "read,derive")
 PER_HOST_LINE = re.compile(r"(ok|changed|skipping): \[[^]]*\]|\S+ +: ok=.*")
 
 
@@ -62,8 +63,10 @@ def sampled(controller: Controller, folder: Path, rounds: int) -> None:
     fleet = Generated(controller, folder, LARGE)
     # Without the replay plugin, since Ansible searches every folder of connection plugins for each host that is read.
     derive = partial(controller.run, folder / "inventory", str(PLAYS / "derive.yml"), "-l", "n0", "-e", LOCAL)
-    seconds = (derive().controller_cpu - derive("--skip-tags=derive").controller_cpu for _ in range(rounds))
-    row("deriving the table", f"CPU {spread(seconds)} s")
+    costs = [[derive(f"--skip-tags={tags}").controller_cpu for tags in _SKIPPED] for _ in range(rounds)]
+    row("deriving the table", f"CPU {spread(whole - idle for whole, _, idle in costs)} s")
+    row("of that, Ansible's reading of hostvars", f"CPU {spread(read - idle for _, read, idle in costs)} s")
+
     for arguments, _, _ in SAMPLES.values():
         fleet.record(arguments)
     per_host: dict[str, list[float]] = {title: [] for title in SAMPLES}

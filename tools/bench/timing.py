@@ -17,6 +17,7 @@ from tools.lab.playbooks import environment
 PLAYS = Path(__file__).resolve().parent / "plays"
 PING, IDIOM = (str(PLAYS / "ping.yml"),), (str(PLAYS / "idiom.yml"),)
 WRITE, SCALE = ("scale.yml", "--tags", "etchosts"), ("scale.yml",)
+AUDIT = ("playbooks/audit.yml",)
 # Environments that the Makefile sets up.
 USUAL_CORE, OLDEST_CORE = REPO / ".venv", REPO / ".cache/core-oldest"
 
@@ -40,7 +41,7 @@ class Controller(NamedTuple):
         version = installed.name.removeprefix("ansible_core-").removesuffix(".dist-info")
         return f"ansible-core {version}" + (", Mitogen" if "ANSIBLE_STRATEGY" in self.settings else "")
 
-    def run(self, inventory: Path, *arguments: str, **settings: str) -> Cost:
+    def run(self, inventory: Path, *arguments: str, exit_code: int = 0, **settings: str) -> Cost:
         command = [str(self.core / "bin/ansible-playbook"), "-i", str(inventory), *arguments]
         env = {**environment(), **self.settings, **settings}
         with tempfile.TemporaryFile("w+") as log:
@@ -50,7 +51,7 @@ class Controller(NamedTuple):
             wall, cpu = time.monotonic() - started, _busy() - busy
             log.seek(0)
             output = log.read()
-        if process.returncode:
+        if process.returncode != exit_code:
             raise RuntimeError(f"{' '.join(command)} failed:\n{output.partition('PLAY RECAP')[0][-3000:]}")
         return Cost(wall, cpu, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, output)
 

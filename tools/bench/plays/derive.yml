@@ -6,5 +6,8 @@
     - name: Derive
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
       tags: derive
-    - name: Give a run that skips it a task too
+    - name: Only read one variable of each host, which is Ansible's own part of that
+      ansible.builtin.debug: {msg: "{{ groups.all | map('extract', hostvars, 'ansible_host') | list | length }}"}
+      tags: read
+    - name: Give a run that skips both a task too
       ansible.builtin.debug: {msg: done}
