@@ -11,7 +11,7 @@ timed = @times=; for part in $(1); do \
 	  times="$$times $$part $$(($$(date +%s) - began))"; \
 	done; printf '%-12s %4d s\n' $$times
 
-.PHONY: demo check test tools lint sanity unit integration cores lab stress fuzz bench docs pins clean
+.PHONY: demo check test tools lint sanity unit integration cores lab vm stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
 demo: $(TOOLS)
@@ -56,6 +56,9 @@ lab: $(TOOLS)
 	  $(BIN)/python -m pytest -q tests/privileged; \
 	  $(BIN)/python -m tools.lab test; \
 	fi
+
+vm: $(TOOLS)
+	$(BIN)/python -m tools.vm $(ARGS)
 
 stress: $(TOOLS)
 	$(BIN)/python -m tools.stress
