@@ -8,6 +8,8 @@ authors:
 description: Keep /etc/hosts right on every node of a Kubernetes cluster, and in its pods, without an API outage
 license:
   - GPL-3.0-or-later
+# Galaxy wants an address. This one stands in until the collection has a public home.
+repository: https://git.example.com/kubehosts
 tags: [infrastructure, linux, networking, kubernetes, kubespray, hosts]
 build_ignore:
   - .*
