@@ -15,7 +15,7 @@
           ansible.builtin.set_fact: {__kubehosts_stages: []}
           tags: ["{{ __kubehosts_always }}"]
         - name: Select the checks
-          ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['verify'] }}"}
+          ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['verify', 'dns'] }}"}
     - name: Derive the table
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
       tags: ["{{ __kubehosts_always }}"]
@@ -42,6 +42,17 @@
         plan: "{{ __kubehosts_plan.brief | default('') }}"
         log: "{{ __kubehosts_node.log | default('') }}"
       register: __kubehosts_node
+
+- name: Ask CoreDNS, with etchosts_coredns
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'dns', stages=['dns']) }}"
+  gather_facts: false
+  tasks:
+    - name: Have one control plane see to CoreDNS
+      kubehosts.cluster.publish_dns:
+        plan: "{{ __kubehosts_plan.brief | default('') }}"
+        log: "{{ __kubehosts_node.log | default('') }}"
+      register: __kubehosts_node
+      throttle: 1
 
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml

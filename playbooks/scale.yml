@@ -26,6 +26,9 @@
         - name: Select verifying
           ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['verify'] }}"}
           tags: verify
+        - name: Select CoreDNS
+          ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['dns'] }}"}
+          tags: dns
     - name: Derive the table
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
       tags: ["{{ __kubehosts_always }}"]
@@ -83,6 +86,16 @@
       kubehosts.cluster.check_apiserver: *node
       register: __kubehosts_node
       tags: verify
+
+- name: Publish the table in CoreDNS, with etchosts_coredns
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'dns', stages=['dns']) }}"
+  gather_facts: false
+  tasks:
+    - name: Have one control plane see to CoreDNS
+      kubehosts.cluster.publish_dns: *node
+      register: __kubehosts_node
+      throttle: 1
+      tags: dns
 
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml

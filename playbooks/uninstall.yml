@@ -15,7 +15,7 @@
           ansible.builtin.set_fact: {__kubehosts_stages: []}
           tags: ["{{ __kubehosts_always }}"]
         - name: Select the removal
-          ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['write'] }}"}
+          ansible.builtin.set_fact: {__kubehosts_stages: "{{ __kubehosts_stages + ['write', 'dns'] }}"}
     - name: Derive the table
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
       tags: ["{{ __kubehosts_always }}"]
@@ -32,6 +32,17 @@
         stages: "{{ __kubehosts_stages | default([]) }}"
       register: __kubehosts_node
       tags: ["{{ __kubehosts_always }}"]
+
+- name: Take our entries out of CoreDNS
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'dns', stages=['dns']) }}"
+  gather_facts: false
+  tasks:
+    - name: Have one control plane see to CoreDNS
+      kubehosts.cluster.publish_dns:
+        plan: "{{ __kubehosts_plan.brief | default('') }}"
+        log: "{{ __kubehosts_node.log | default('') }}"
+      register: __kubehosts_node
+      throttle: 1
 
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml

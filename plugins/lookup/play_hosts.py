@@ -15,7 +15,8 @@ description:
   - Before a run has a plan, as with C(--list-hosts), it goes by the groups.
 options:
   _terms:
-    description: V(everyone), V(nodes), V(control_planes), or V(workers) for those whose kubelet is to be restarted.
+    description: V(everyone), V(nodes), V(control_planes), V(workers) for those whose kubelet is to be restarted, or
+      V(dns) for the control planes if CoreDNS is to be looked at.
     type: list
     elements: str
     required: true
@@ -44,6 +45,7 @@ from typing import Any
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible import registered
+from ..plugin_utils._report import dns
 from ..plugin_utils._table import groups as group_rules
 from ..plugin_utils._table import values
 from ..plugin_utils._table.plan import Plan
@@ -58,9 +60,8 @@ class LookupModule(LookupBase):
         found = (hostvars[host].get(registered.PLAN) for host in groups["all"] if host in hostvars)
         made = next((plan for plan in found if plan and "whole" in plan), None)
         if made is None:
-            return [
-                (group_rules.control_plane_pattern if who == "control_planes" else group_rules.node_pattern)(groups)
-            ]
+            pattern = group_rules.node_pattern if who in ("nodes", "workers") else group_rules.control_plane_pattern
+            return [pattern(groups)]
         hosts = []
         if not set(made["stages"]).isdisjoint(kwargs["stages"]):
             hosts = self._hosts(who, Plan.unpack(made["whole"]), variables)
@@ -75,6 +76,8 @@ class LookupModule(LookupBase):
             # The play's own variables are the role's default, or what an import of the playbook sets.
             for_all = variables.get("rolling_restart_workers") not in (None, False)
             return [node for node in nodes if for_all or _asks(hostvars[node])]
+        if who == "dns" and not dns.is_due(plan):
+            return []
         run = registered.run_so_far(hostvars, plan)
         if plan.selection.control_planes or plan.selection.control_planes_chosen:
             return run.control_planes

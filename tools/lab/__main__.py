@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from tools.lab import images, machine, sandbox, scenarios
+from tools.lab import coredns, images, machine, sandbox, scenarios
 from tools.lab.base import REPO, LabError
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -22,6 +22,7 @@ def setup() -> None:
     images.pod_images()
     images.oldest_python()
     images.newer_cloud_init()
+    coredns.image()
 
 
 def up() -> None:

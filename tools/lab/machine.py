@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from tools.lab.base import LabError, run
@@ -43,8 +44,8 @@ def check() -> None:
         raise LabError(f"The lab needs to create namespaces, which is not allowed here. Use a VM.\n{error}") from None
 
 
-def install_packages() -> None:
-    missing = [package for package, sign in PACKAGES.items() if not (shutil.which(sign) or Path("/", sign).is_file())]
+def install_packages(packages: Mapping[str, str] = PACKAGES) -> None:
+    missing = [package for package, sign in packages.items() if not (shutil.which(sign) or Path("/", sign).is_file())]
     if not missing:
         return
     if not shutil.which("apt-get"):

@@ -47,6 +47,9 @@ class Distribution(NamedTuple):
     # Whether a restart of kubelet's unit also disturbs the control plane's pods.
     unit_owns_pods: bool = False
 
+    # Where it undoes an edit of CoreDNS's Corefile: what to do instead, with {rows} for the table.
+    coredns_rule: str = ""
+
 
 UNKNOWN = Distribution(
     name="",

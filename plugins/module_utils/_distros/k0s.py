@@ -16,4 +16,5 @@ K0S = Distribution(
     kubeconfigs=("/var/lib/k0s/pki/admin.conf",),
     kubelet_units=("k0scontroller", "k0sworker"),
     server_units=("k0scontroller",),
+    coredns_rule="add a hosts stanza with {rows} by spec.network.coreDNS.patches, from 1.36.1 on",
 )

@@ -45,4 +45,5 @@ K3S = Distribution(
     kubelet_programs=("k3s-agent", "k3s-server"),
     kubelet_flags=lambda process: [f"--kubeconfig={rancher.data_folder('k3s')}/agent/kubelet.kubeconfig"],
     kubelet_units=("k3s", "k3s-agent"),
+    coredns_rule="give {rows} a *.server key with a zone of its own, in the ConfigMap coredns-custom",
 )

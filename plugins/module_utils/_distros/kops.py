@@ -12,4 +12,5 @@ KOPS = Distribution(
     apiserver_signs=("/srv/kubernetes/kube-apiserver/server.key",),
     kubeconfigs=("/var/lib/kubectl/kubeconfig",),
     labels=("node-role.kubernetes.io/api-server",),
+    coredns_rule="put the whole Corefile, with {rows} in a hosts stanza, in spec.kubeDNS.externalCoreFile",
 )

@@ -7,5 +7,8 @@ from __future__ import annotations
 from .distribution import Distribution
 
 KUBEASZ = Distribution(
-    name="kubeasz", signs=("/etc/kubernetes/kubelet.kubeconfig",), labels=("kubernetes.io/role=master",)
+    name="kubeasz",
+    signs=("/etc/kubernetes/kubelet.kubeconfig",),
+    labels=("kubernetes.io/role=master",),
+    coredns_rule="put {rows} in a hosts stanza, in the CoreDNS template of its role cluster-addon",
 )

@@ -27,4 +27,5 @@ OPENSHIFT = Distribution(
         "OpenShift's operator restarts its apiservers, when forceRedeploymentReason is set on kubeapiserver/cluster"
     ),
     kubeconfigs=(f"{_RESOURCES}/kube-apiserver-certs/secrets/node-kubeconfigs/localhost.kubeconfig",),
+    coredns_rule="serve {rows} yourself, and forward their zone there by the DNS operator's spec.servers",
 )

@@ -12,4 +12,5 @@ RKE1 = Distribution(
     apiserver_signs=("/etc/kubernetes/ssl/kube-apiserver-key.pem",),
     restart_refusal=lambda process: "Docker runs the apiserver. Restart it by hand: docker restart kube-apiserver",
     labels=("node-role.kubernetes.io/controlplane",),
+    coredns_rule="set the DNS provider to none in cluster.yml, and bring a CoreDNS of your own",
 )

@@ -25,4 +25,5 @@ RKE2 = Distribution(
     kubelet_units=("rke2-server", "rke2-agent"),
     server_units=("rke2-server",),
     unit_owns_pods=True,
+    coredns_rule="add a hosts plugin with {rows} to all of `servers`, in the HelmChartConfig rke2-coredns",
 )

@@ -37,6 +37,13 @@ class RefreshedPod(TypedDict):
     name: str
 
 
+class CoreDns(TypedDict):
+    changed: bool
+    change: ChangeGroup
+    names: int
+    pods: int
+
+
 class GradedFinding(TypedDict):
     kind: str
     severity: str
@@ -59,6 +66,7 @@ class Report(TypedDict):
     no_longer_resolve: list[LostNames]
     restarted: list[RestartedService]
     refreshed: list[RefreshedPod]
+    coredns: CoreDns | None
     skipped_checks: list[str]
     findings: list[GradedFinding]
 

@@ -15,6 +15,7 @@ from .._table.plan import ROLE
 from .._table.wording import some
 from . import changes
 from .cluster_checks import check_cluster, check_kubelets
+from .dns import dns_findings
 from .format import ChangeGroup
 from .kinds import ERROR, NOTE, WARNING
 from .results import Log
@@ -39,6 +40,7 @@ def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
     for node, log in run.logs.items():
         for finding, severity in (*_about_pods(run, log), *_about_restarts(log)):
             yield Graded(finding._replace(host=node), severity)
+    yield from map(Graded, dns_findings(run))
     if run.followed:
         yield Graded(Finding("node_followed", f"only the control planes know {some(run.followed, 40)}."))
     yield from map(Graded, check_cluster(run.plan, run.checks, set(run.followed)))
@@ -62,8 +64,8 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
         yield Graded(Finding("nothing_ran", "the tags select none of the playbook's stages."), WARNING)
         return
     outside, severity = "not checked" if run.looking else "not updated", None if "verify" in run.stages else WARNING
-    restarts_only = run.stages and run.stages <= {"restart", "restart_worker", "reconnect"}
-    for node in run.control_planes if restarts_only else run.active:
+    no_visit = run.stages and run.stages <= {"restart", "restart_worker", "reconnect", "dns"}
+    for node in run.control_planes if no_visit else run.active:
         if node not in run.in_play and node not in run.lost and node not in selection.known_down:
             yield Graded(
                 Finding("left_out", f"{outside}, being outside --limit or the play's hosts.", host=node), severity

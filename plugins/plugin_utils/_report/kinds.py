@@ -163,4 +163,26 @@ KINDS = {
         f"set etchosts_name to the Node's name, then run {SCALE}",
     ),
     "node_address_mismatch": Kind("A Node's InternalIP is not its address in the inventory.", WARNING, ERROR),
+    # CoreDNS
+    "dns_drift": Kind("The Corefile lacks our entries, or has old ones.", ERROR, ERROR, SCALE),
+    "dns_refused": Kind("An edit of the Corefile would not have been safe.", ERROR, ERROR),
+    "dns_owned": Kind("CoreDNS lacks names, and its installer or another tool would undo an edit.", ERROR, ERROR),
+    "dns_failed": Kind(
+        "A CoreDNS pod lacks names or does not answer, or the API did not.",
+        ERROR,
+        ERROR,
+        f"see kubectl -n kube-system logs -l k8s-app=kube-dns, then run {SCALE}",
+    ),
+    "dns_conflict": Kind(
+        "Something else in the Corefile answers for one of our names.",
+        WARNING,
+        ERROR,
+        "correct it with kubectl -n kube-system edit configmap coredns, or correct the inventory",
+    ),
+    "dns_cache": Kind(
+        "A node-local DNS cache keeps names from pods.",
+        WARNING,
+        WARNING,
+        "have its server block .:53 forward to the cluster's DNS Service, as its block for the cluster's domain does",
+    ),
 }

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from ...module_utils._base.records import unpacked
 from . import changes
 from .commands import Commands
+from .dns import coredns
 from .format import FORMAT_VERSION, NODE_STATES, GradedFinding, LostNames, RefreshedPod, Report, RestartedService
 from .grading import Graded, grade
 from .kinds import ERROR, KINDS, SEVERITIES
@@ -34,6 +35,7 @@ def make_report(run: Run, commands: Commands) -> Report:
         "no_longer_resolve": _lost_names(run),
         "restarted": list(_restarted(run)),
         "refreshed": list(_refreshed(run)),
+        "coredns": coredns(run),
         "skipped_checks": _skipped_checks(run),
         "findings": findings,
     }

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import from_wire, list_of, to_wire
+from ...module_utils._dns.records import DnsResult
 from ...module_utils._visit.records import NodeResult
 
 # Under `serial` or `free`, a host may be this many uses of a role ahead of the one that sums up.
@@ -63,6 +64,7 @@ class TaskResult(NamedTuple):
     visit: NodeResult | None = None
     restart: RestartResult | None = None
     check: ApiserverCheck | None = None
+    dns: DnsResult | None = None
     # What the controller has to say about the host.
     findings: Sequence[Finding] = ()
 
@@ -142,5 +144,6 @@ def _task_result(data: Mapping[str, Any]) -> TaskResult:
         visit=NodeResult.from_wire,
         restart=lambda restart: from_wire(RestartResult, restart),
         check=ApiserverCheck.from_wire,
+        dns=DnsResult.from_wire,
         findings=list_of(Finding),
     )

@@ -28,7 +28,7 @@ class Run:
         self.stopped = any(finding.kind == "restart_failed" for finding in self.lost.values())
         logged = {stage for log in self.logs.values() for result in log.results for stage in result.stages}
         self.stages = logged | set(plan.scope.stages)
-        self.looking = self.playbook == "audit" or self.stages - {"check_apiserver"} == {"verify"}
+        self.looking = self.playbook == "audit" or self.stages - {"check_apiserver", "dns"} == {"verify"}
 
     @cached_property
     def control_planes(self) -> list[str]:

@@ -102,6 +102,9 @@ def _work(report: Report) -> Iterator[str]:
             yield f"{_who(change['nodes'])}: {changes.describe(change)}"
         if rest := [node for change in report["changes"][MOST_GROUPS:] for node in change["nodes"]]:
             yield f"{_who(rest)}: other changes, which etchosts_report lists"
+    if (dns := report["coredns"]) and dns["changed"]:
+        served = f". {count(dns['pods'], 'pod')} gave all {count(dns['names'], 'name')}." if dns["names"] else ""
+        yield f"CoreDNS: {changes.describe(dns['change']) or 'mended our stanza'}{served}"
     for what, label in (("apiserver", "kubelet and apiserver"), ("kubelet", "kubelet")):
         if restarts := [_restart(item) for item in report["restarted"] if item["what"] == what]:
             yield f"Restarted {label} on {some(restarts)}"

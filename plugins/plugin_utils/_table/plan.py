@@ -52,6 +52,8 @@ class Plan(NamedTuple):
     kept_out: Sequence[str] = ()
     ignored_kinds: Sequence[str] = ()
     report_path: str | None = None
+    # etchosts_coredns. None leaves CoreDNS as it is.
+    coredns: bool | None = None
     # The nodes that did not answer when asked for their facts.
     lost: Sequence[Finding] = ()
     findings: Sequence[Finding] = ()

@@ -59,6 +59,7 @@ def make_plan(inventory: Inventory, answers: Answers, known: Vocabulary, *, unin
         selection=with_judged(plan.selection, judged),
         kept_out=judged if plan.selection.nodes_chosen else [],
         report_path=planner.report_path(),
+        coredns=planner.settings.get("etchosts_coredns", values.flag),
         findings=list(dict.fromkeys(planner.findings)),
     )
 

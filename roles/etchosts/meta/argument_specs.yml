@@ -97,6 +97,14 @@ argument_specs:
         description: I(cluster) The domain in a Service's full name. The default is C(dns_domain), Kubespray's
           C(cluster_name), or C(cluster.local).
         type: str
+      etchosts_coredns:
+        description: I(cluster) V(true) has C(scale.yml) publish the table in CoreDNS, and C(audit.yml) check it. V(false)
+          takes it out, and unset leaves it as it is.
+        type: raw
+      etchosts_coredns_timeout:
+        description: Seconds for every CoreDNS pod to have the new names. After that the change is undone.
+        type: raw
+        default: 180
       etchosts_report:
         description: I(cluster) Path on the controller for the JSON report.
         type: path

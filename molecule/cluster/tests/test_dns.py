@@ -1,0 +1,148 @@
+"""The names in a pod on the pod network, through a real CoreDNS."""
+
+import contextlib
+import re
+
+import pytest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.objects import Objects
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.store import Store
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import Entry
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Api, Client
+
+from tools.lab import coredns
+from tools.lab.base import wait_for
+from tools.lab.cluster import APISERVER_PORT, SOLO, WA, WB
+from tools.lab.playbooks import follow
+from tools.lab.workloads import Pod
+
+# kubeadm's looks for a change every 30 s, and takes 5 s to leave.
+QUICK = coredns.COREFILE.replace("reload", "reload 2s 1s").replace("lameduck 5s", "lameduck 1s")
+THEIRS = "    hosts {\n       192.0.2.80 wiki\n       192.0.2.99 solo\n       ttl 60\n       fallthrough\n    }\n"
+SECOND_BLOCK = "corp.test:53 {\n    hosts {\n       192.0.2.81 git.corp.test\n    }\n}\n"
+SERVICE = "kubernetes.default.svc.cluster.local"
+ASKING = f"while :; do busybox nslookup -type=a {SERVICE}. | busybox grep -c 10.233.0.1$; busybox usleep 100000; done"
+
+
+@pytest.fixture
+def deploy(single):
+    """deploy(corefile) returns CoreDNS, and a pod that asks it for a Service's name ten times a second."""
+    single.variables["etchosts_coredns"] = True
+    with contextlib.ExitStack() as stack:
+
+        def start(corefile):
+            dns = stack.enter_context(coredns.deployed(single.cluster, corefile))
+            script = f"trap exit TERM; until [ -e /go ]; do busybox usleep 100000; done; {ASKING}"
+            (client,) = single.start(Pod("client", SOLO, host_network=False, container={"args": ["sh", "-c", script]}))
+            wait_for("the Service to answer", lambda: client.resolve(SERVICE))
+            return dns, client
+
+        yield start
+
+
+def versions(dns):
+    return dns.kubectl("get", "configmaps,pods", "--output=jsonpath={.items[*].metadata.resourceVersion}")
+
+
+def test_a_pod_follows_a_worker_that_is_added_moved_and_removed(single, deploy, measured):
+    dns, client = deploy(coredns.COREFILE)
+    containers = dns.containers()
+    client.run("busybox touch /go")
+
+    def names():
+        return {client.resolve(name) for name in ("wb", "wb.cluster.local")}
+
+    single.join(WB)
+    assert names() == {""}
+    dry = single.scale("--tags", "dns", "--check", "--diff")
+    assert (dry.rc, dns.corefile) == (0, coredns.COREFILE)
+    assert re.search(rf"(?m)^\+ +{WB.address} wb.cluster.local wb # kubehosts$", dry.output)
+
+    added = single.scale("--skip-tags", "restart")
+    assert (added.rc, names()) == (0, {WB.address})
+    assert any(line.startswith("CoreDNS: added solo") and "2 pods gave all 6 names" in line for line in added.summary)
+
+    before = versions(dns)
+    again = single.scale()
+    assert (again.summary, again.report["coredns"]["changed"]) == (["3 nodes: 3 unchanged."], False)
+    assert versions(dns) == before
+
+    dns.edit(dns.corefile.replace("reload", "reload 2s 1s"))
+    single.host_variables["wb"]["etchosts_address"] = "192.0.2.22"
+    assert (single.scale("--tags", "dns").rc, names()) == (0, {"192.0.2.22"})
+
+    single.leave(WB)
+    assert (single.scale("--skip-tags", "restart").rc, names()) == (0, {""})
+
+    assert single.play("playbooks/uninstall.yml", etchosts_coredns=None).rc == 0
+    assert (dns.corefile, client.resolve("wa")) == (coredns.COREFILE.replace("reload", "reload 2s 1s"), "")
+    assert "kubehosts" not in dns.kubectl("get", "configmaps,pods", "--output=yaml")
+    assert dns.containers() == containers
+    answers = client.node.run("cat /var/log/pods/default_client_*/main/*.log | awk '{print $NF}'").split()
+    measured(f"{answers.count('0')} of {len(answers)} lookups of a Service failed")
+    assert set(answers) == {"1"}
+
+
+def test_the_users_stanza_and_second_block_survive_an_upgrade_and_a_fresh_start(single, deploy):
+    original = QUICK.replace("    ready\n", f"    ready\n{THEIRS}") + SECOND_BLOCK
+    dns, client = deploy(original)
+    single.host_variables["wa"]["etchosts_aliases"] = "old-name"
+
+    first = single.scale("--tags", "dns")
+    assert (first.rc, first.findings("dns_conflict")[0]["detail"][-6:]) == (0, " solo.")
+
+    # As after `kubeadm upgrade` has migrated it.
+    dns.edit(re.sub(r" *#.*", "", dns.corefile).replace("       ", "\t"))
+    single.host_variables["wa"]["etchosts_aliases"] = "new-name"
+    assert single.scale("--tags", "dns").rc == 0
+    assert "old-name" not in dns.corefile
+
+    dns.start_afresh()
+    wait_for("the Service to answer", lambda: client.resolve(SERVICE))
+    found = [client.resolve(name) for name in ("wiki", "git.corp.test", "solo", "new-name", "old-name")]
+    assert found == ["192.0.2.80", "192.0.2.81", "192.0.2.99", WA.address, ""]
+
+    assert single.scale("--tags", "dns", etchosts_coredns=False).rc == 0
+    assert dns.corefile == original.replace("       ", "\t")
+
+
+def test_entries_that_were_deleted_by_hand_fail_the_audit_and_its_command_mends_them(single, deploy):
+    dns, client = deploy(QUICK)
+    assert single.scale("--tags", "dns").rc == 0
+    whole = dns.corefile
+    dns.edit(re.sub(r".* wa # kubehosts\n", "", whole))
+
+    audit = single.audit()
+    assert (audit.rc, audit.kinds("error")) == (2, {"dns_drift"})
+    follow(audit.findings("dns_drift")[0]["fix"])
+
+    assert (dns.corefile, client.resolve("wa"), single.audit().rc) == (whole, WA.address, 0)
+
+
+def test_a_reload_that_fails_is_undone_and_the_other_edit_stands(single, deploy):
+    dns, client = deploy(QUICK)
+    broken = QUICK.replace("    loop\n", "    loop\n    no_such_plugin\n")
+    dns.edit(broken)
+
+    result = single.scale("--tags", "dns", etchosts_coredns_timeout=8)
+
+    assert (result.rc, dns.corefile, client.resolve(SERVICE)) == (2, broken, "10.233.0.1")
+    assert result.findings("dns_failed")[0]["detail"].endswith("our change of the Corefile is undone.")
+    assert "kubehosts-coredns" not in dns.kubectl("get", "configmaps")
+
+
+def test_an_edit_between_our_read_and_our_write_stands_beside_ours(single, deploy):
+    dns, _ = deploy(QUICK)
+    api = Api(Client(kubeconfig.load(str(single.cluster.admin_conf))), SOLO.address, APISERVER_PORT)
+    seen = []
+
+    def edit(stored):
+        seen.append(stored.text)
+        dns.edit(QUICK + SECOND_BLOCK)
+        return stored.with_entries([Entry("192.0.2.1", ("n1",))])
+
+    Store(Objects(api), "coredns").update(edit)
+
+    assert seen == [QUICK, QUICK + SECOND_BLOCK]
+    assert dns.corefile.endswith(SECOND_BLOCK)
+    assert "192.0.2.1 n1 # kubehosts" in dns.corefile

@@ -1,0 +1,48 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Who would undo an edit of CoreDNS's ConfigMap, and what to set there instead."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from .._distros.distribution import Distribution
+from .objects import ConfigMap
+
+_LOOKUP = "lookup('kubehosts.cluster.table')"
+_STANZA = f"put the rows of {_LOOKUP} in a hosts stanza that ends in fallthrough,"
+
+
+class Owner(NamedTuple):
+    name: str
+    remedy: str
+
+
+# Each with a pattern for a label or annotation as KEY=VALUE, or for a field manager as manager=NAME.
+_TOOLS = (
+    ("Argo CD", r"argocd\.argoproj\.io/|manager=argocd", "its repository"),
+    ("Flux", r"\w+\.toolkit\.fluxcd\.io/name=|manager=(kustomize|helm)-controller", "its repository"),
+    ("Fleet", r"objectset\.rio\.cattle\.io/", "its repository"),
+    ("Helm", r"meta\.helm\.sh/|app\.kubernetes\.io/managed-by=Helm", "the chart's value `servers`"),
+    ("The add-on manager", r"addonmanager\.kubernetes\.io/mode=Reconcile", "its manifest"),
+    ("An operator", r"owner=", "the resource that owns the ConfigMap"),
+)
+# kubeadm's own ConfigMap has no label.
+_KUBESPRAY_SIGN = "addonmanager.kubernetes.io/mode=EnsureExists"
+_KUBESPRAY = Owner("Kubespray", f'set dns_etchosts: "{{{{ {_LOOKUP} }}}}" in group_vars, and run its cluster.yml')
+
+
+def owner(distribution: Distribution, config: ConfigMap) -> Owner | None:
+    if distribution.coredns_rule:
+        return Owner(distribution.name, distribution.coredns_rule.format(rows=f"the rows of {_LOOKUP}"))
+    metadata = (config.document or {}).get("metadata", {})
+    signs = [
+        *(f"{key}={value}" for kind in ("labels", "annotations") for key, value in metadata.get(kind, {}).items()),
+        *(f"manager={fields.get('manager')}" for fields in metadata.get("managedFields", ())),
+        *(f"owner={reference.get('kind')}" for reference in metadata.get("ownerReferences", ())),
+    ]
+    for name, pattern, place in _TOOLS:
+        if any(re.match(pattern, sign) for sign in signs):
+            return Owner(name, f"{_STANZA} in {place}")
+    return _KUBESPRAY if distribution.name == "kubeadm" and _KUBESPRAY_SIGN in signs else None

@@ -1,0 +1,44 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the controller asks of CoreDNS, and what came of it."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, NamedTuple, Sequence
+
+from .._base.finding import Finding
+from .._base.records import from_wire, list_of
+from .._hosts.keep import Keep
+
+
+class DnsRequest(NamedTuple):
+    present: bool = True
+    # Hosts-format text. This and the loss guard's fields are as in Desired.
+    table: str = ""
+    keeps: Sequence[Keep] = ()
+    max_loss: str = "34%"
+    released: Sequence[str] = ()
+    superseded: str = ""
+    audit: bool = False
+    # Seconds for every pod to reload.
+    timeout: float = 180
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> DnsRequest:
+        return from_wire(cls, data, keeps=list_of(Keep))
+
+
+class DnsResult(NamedTuple):
+    # Why this node's apiserver could not be asked. Another's may be.
+    unavailable: str = ""
+    changed: bool = False
+    # Packed: the lists `added` and `removed` of [name, address].
+    changes: str = ""
+    # How many pods gave all of how many names.
+    pods: int = 0
+    names: int = 0
+    findings: Sequence[Finding] = ()
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> DnsResult:
+        return from_wire(cls, data, findings=list_of(Finding))
