@@ -34,6 +34,9 @@ class Admin:
             node.name: {"ansible_python_interpreter": PYTHONS[node]} if node in PYTHONS else {}
             for node in (*cluster.members, *cluster.spares)
         }
+        for node in cluster.members:
+            if node.dual_stack:
+                self.host_variables[node.name].update(ip=str(node.ipv4), ip6=node.address)
 
     @property
     def control_planes(self) -> list[Node]:

@@ -1,4 +1,4 @@
-"""Two kubeadm clusters of lab nodes, each behind HAProxy: SINGLE has one control plane, and TRIPLE has three."""
+"""kubeadm clusters of lab nodes behind HAProxy: SINGLE has one control plane, TRIPLE three, and DUAL both families."""
 
 from __future__ import annotations
 
@@ -23,6 +23,11 @@ CP1, CP2, CP3 = CONTROL_PLANES = tuple(Node(f"cp{number}", f"10.98.0.1{number}",
 W1, W2, W3, W4 = (Node(f"w{number}", f"10.98.0.2{number}", systemd=True) for number in (1, 2, 3, 4))
 SOLO = Node("solo", "10.98.2.11", systemd=True)
 WA, WB = Node("wa", "10.98.2.21", systemd=True), Node("wb", "10.98.2.22", systemd=True)
+D1, D2, DW = (
+    Node(name, f"fd00:98::a62:4{end}", systemd=True, dual_stack=True)
+    for name, end in (("d1", "0b"), ("d2", "0c"), ("dw", "15"))
+)
+ONLY6 = Node("only6", "fd00:98::a62:416", systemd=True)
 
 LB_PORT = 6443
 LB_STATS_PORT = 8404
@@ -31,6 +36,7 @@ APISERVER_PORT = 8443
 KUBELET_ROOTS = dict.fromkeys((W1, WA), "/srv/kubelet")
 # These run the modules on the oldest Python, and the others on Debian's.
 PYTHONS = dict.fromkeys((CP1, SOLO, WA), "/opt/python/bin/python3.8")
+_CNI = "/etc/cni/net.d/10-lab.conflist"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +52,10 @@ class Cluster:
     @property
     def members(self) -> list[Node]:
         return [*self.control_planes, self.worker]
+
+    @property
+    def service_ranges(self) -> list[str]:
+        return ["fd00:233::/112", "10.233.0.0/18"] if self.lb.ipv6 else ["10.233.0.0/18"]
 
     @property
     def admin_conf(self) -> Path:
@@ -95,7 +105,7 @@ class Cluster:
         """Run kubectl through the load balancer, or through the apiserver of `via`."""
         options = [f"--kubeconfig={self.admin_conf}", f"--cache-dir={RUNTIME / 'kubectl'}"]
         if via:
-            options.append(f"--server=https://{via.address}:{APISERVER_PORT}")
+            options.append(f"--server=https://{via.endpoint(APISERVER_PORT)}")
         return run(images.programs() / "kubectl", *options, *arguments, stdin=stdin, timeout=120)
 
     def request(self, method: str, path: str, via: Node | None = None) -> Any:
@@ -145,6 +155,10 @@ class Cluster:
             systemctl enable --now containerd
             for image in /lab/images/{wanted}.tar; do ctr --namespace k8s.io images import "$image"; done
         """)
+        if node.ipv6:
+            network = json.loads(node.read(_CNI))
+            network["plugins"][0]["ipam"]["ranges"] = [[{"subnet": "fd00:244::/64"}]]
+            node.write(_CNI, json.dumps(network))
 
     def _init(self, node: Node) -> None:
         node.write("/root/kubeadm.yaml", self._render("kubeadm-init.yaml.in", node))
@@ -174,7 +188,7 @@ class Cluster:
         # The health checks sign in, so that they also pass on an apiserver with anonymous auth off.
         lb.write("/etc/haproxy/client.pem", first.run(f"cat {pki}/apiserver-kubelet-client.{{crt,key}}"))
         lb.write("/etc/haproxy/ca.crt", first.read(f"{pki}/ca.crt"))
-        servers = "".join(f"  server {node.name} {node.address}:{APISERVER_PORT}\n" for node in self.control_planes)
+        servers = "".join(f"  server {node.name} {node.endpoint(APISERVER_PORT)}\n" for node in self.control_planes)
         lb.write("/etc/haproxy/haproxy.cfg", self._render("haproxy.cfg", lb) + servers)
         lb.run("haproxy -D -f /etc/haproxy/haproxy.cfg")
 
@@ -187,22 +201,26 @@ class Cluster:
         return Template((FILES / "templates" / name).read_text()).substitute(
             address=node.address,
             apiserver_port=APISERVER_PORT,
-            endpoint=f"{self.lb.address}:{LB_PORT}",
+            endpoint=self.lb.endpoint(LB_PORT),
             etcd=images.ETCD,
             kubelet_root=_kubelet_root(node),
             kubernetes=images.KUBERNETES,
+            node_ip=",".join(node.addresses) if node.ipv6 else "",
             registry=images.REGISTRY,
-            stats=f"{self.lb.address}:{LB_STATS_PORT}",
+            services=",".join(self.service_ranges),
+            stats=self.lb.endpoint(LB_STATS_PORT),
         )
 
 
 SINGLE = Cluster("single", Node("solo-lb", "10.98.2.10"), (SOLO,), WA, (WB,))
 TRIPLE = Cluster("triple", Node("lb", "10.98.0.10"), CONTROL_PLANES, W1, (W2, W3, W4))
 CLUSTERS = (SINGLE, TRIPLE)
+# IPv6 is its first family, so that a node with no IPv4 can join.
+DUAL = Cluster("dual", Node("dual-lb", "fd00:98::a62:40a"), (D1, D2), DW, (ONLY6,))
 
 
 def of(node: Node) -> Cluster:
-    return next(cluster for cluster in CLUSTERS if node in (*cluster.members, *cluster.spares))
+    return next(cluster for cluster in (*CLUSTERS, DUAL) if node in (*cluster.members, *cluster.spares))
 
 
 def _kubelet_root(node: Node) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from tools.lab.cluster import Cluster
 
 VERSION = "1.8.4"
 COREFILE = (FILES / "Corefile").read_text()
+# kubeadm's looks for a change every 30 s, and takes 5 s to leave.
+QUICK = COREFILE.replace("reload", "reload 2s 1s").replace("lameduck 5s", "lameduck 1s")
 # With these, kube-proxy changes nothing outside the node's own network namespace.
 _PROXY = (
     "--kubeconfig=/etc/kubernetes/admin.conf --masquerade-all --oom-score-adj=0 --iptables-localhost-nodeports=false "
@@ -23,14 +26,14 @@ _PROXY = (
 
 
 def program() -> Path:
-    return images._from_conda("coredns", f"coredns=={VERSION}") / "bin/coredns"
+    return images.from_conda("coredns", f"coredns=={VERSION}") / "bin/coredns"
 
 
 def image() -> Path:
     def build(folder: Path) -> None:
-        images._write_image(folder, "coredns", VERSION, {"bin/coredns": program().read_bytes()}, ["coredns"])
+        images.write_image(folder, "coredns", VERSION, {"bin/coredns": program().read_bytes()}, ["coredns"])
 
-    return images._cached("dns-image", [program().parents[1].name], build) / "coredns.tar"
+    return images.cached("dns-image", [program().parents[1].name], build) / "coredns.tar"
 
 
 class CoreDns:
@@ -75,7 +78,10 @@ def deployed(cluster: Cluster, corefile: str = COREFILE) -> Iterator[CoreDns]:
         f"ctr --namespace k8s.io images import /root/coredns.tar; systemd-run --collect -u proxy kube-proxy {_PROXY}"
     )
     manifests = Template((FILES / "templates/coredns.yaml.in").read_text()).substitute(
-        corefile=json.dumps(corefile), node=node.name, image=f"{images.REGISTRY}/coredns:{VERSION}"
+        address=ipaddress.ip_network(cluster.service_ranges[0])[10],
+        corefile=json.dumps(corefile),
+        image=f"{images.REGISTRY}/coredns:{VERSION}",
+        node=node.name,
     )
     try:
         cluster.kubectl("create", "--filename=-", stdin=manifests)

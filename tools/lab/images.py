@@ -28,17 +28,17 @@ def node_image() -> Path:
         run("unshare", "--mount", "bash", script, folder / "rootfs.tar", timeout=1800)
 
     files = [script, *sorted(path for path in (FILES / "node").rglob("*") if path.is_file())]
-    return _cached("node", [f"{path.relative_to(FILES)}\n{path.read_text()}" for path in files], build) / "rootfs.tar"
+    return cached("node", [f"{path.relative_to(FILES)}\n{path.read_text()}" for path in files], build) / "rootfs.tar"
 
 
 def programs() -> Path:
     """A folder with kubeadm, kubelet, kubectl, the control plane and etcd."""
-    return _from_conda("kubernetes", *CONDA_SPECS) / "bin"
+    return from_conda("kubernetes", *CONDA_SPECS) / "bin"
 
 
 def oldest_python() -> Path:
     """An installation of the oldest Python that the modules support."""
-    return _from_conda("python", "python=3.8")
+    return from_conda("python", "python=3.8")
 
 
 def newer_cloud_init() -> Path:
@@ -48,7 +48,7 @@ def newer_cloud_init() -> Path:
     def build(folder: Path) -> None:
         run("bash", script, folder)
 
-    return _cached("cloud-init", [script.read_text()], build) / "cloud-init.deb"
+    return cached("cloud-init", [script.read_text()], build) / "cloud-init.deb"
 
 
 def pod_images() -> Path:
@@ -61,26 +61,26 @@ def pod_images() -> Path:
             loader_path = "lib64/ld-linux-x86-64.so.2" if _architecture() == "amd64" else "lib/ld-linux-aarch64.so.1"
             # conda-forge's programs need no library, but they do name a loader.
             loader = {loader_path: _extract(debian, f"-linux-gnu/{Path(loader_path).name}")}
-        _write_image(folder, "pause", "3.10.1", busybox, ["/bin/busybox", "sleep", "2147483647"])
-        _write_image(folder, "busybox", "1", busybox, ["/bin/busybox"])
+        write_image(folder, "pause", "3.10.1", busybox, ["/bin/busybox", "sleep", "2147483647"])
+        write_image(folder, "busybox", "1", busybox, ["/bin/busybox"])
         for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"):
             files = {f"bin/{name}": (binaries / name).read_bytes(), **loader}
-            _write_image(folder, name, ETCD if name == "etcd" else f"v{KUBERNETES}", files, [name])
+            write_image(folder, name, ETCD if name == "etcd" else f"v{KUBERNETES}", files, [name])
 
-    return _cached("pods", [rootfs.parent.name, binaries.parent.name, Path(__file__).read_text()], build)
+    return cached("pods", [rootfs.parent.name, binaries.parent.name, Path(__file__).read_text()], build)
 
 
-def _from_conda(name: str, *specs: str) -> Path:
+def from_conda(name: str, *specs: str) -> Path:
     def build(folder: Path) -> None:
         run("env", "-C", REPO, sys.executable, "-m", "tools.conda", folder, *specs, timeout=1800)
         # Nodes mount it read-only, so they could not keep what they compile.
         for library in folder.glob("lib/python3.?"):
             run(folder / "bin/python", "-m", "compileall", "-q", "-x", "test|lib2to3|site-packages", library)
 
-    return _cached(name, specs, build)
+    return cached(name, specs, build)
 
 
-def _cached(name: str, inputs: Sequence[str], build: Callable[[Path], None]) -> Path:
+def cached(name: str, inputs: Sequence[str], build: Callable[[Path], None]) -> Path:
     folder = CACHE / f"{name}-{hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:12]}"
     if not (folder / ".complete").exists():
         print(f"lab: building {folder.name}", file=sys.stderr)
@@ -112,7 +112,7 @@ def _tar(files: Mapping[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def _write_image(folder: Path, name: str, tag: str, files: Mapping[str, bytes], entrypoint: Sequence[str]) -> None:
+def write_image(folder: Path, name: str, tag: str, files: Mapping[str, bytes], entrypoint: Sequence[str]) -> None:
     layer = _tar(files)
     config = {
         "architecture": _architecture(),

@@ -16,6 +16,8 @@ from tools.lab.base import FILES, RUNTIME, STATE, LabError, run, wait_for
 
 NETWORK = ipaddress.IPv4Network("10.98.0.0/16")
 GATEWAY = NETWORK[1]
+# The last 32 bits of a node's IPv6 address are an address in NETWORK, which Podman knows it by.
+NETWORK6 = ipaddress.IPv6Network("fd00:98::/64")
 IMAGE = "localhost/kubehosts-node"
 SSH_KEY = RUNTIME / "key"
 SSH_CONFIG = RUNTIME / "ssh_config"
@@ -41,6 +43,23 @@ class Node:
     mounted_hosts: bool = False
     # Arguments for `podman run --volume`.
     volumes: tuple[str, ...] = ()
+    # Beside an IPv6 address, keep the IPv4 one.
+    dual_stack: bool = False
+
+    @property
+    def ipv6(self) -> bool:
+        return ":" in self.address
+
+    @property
+    def ipv4(self) -> ipaddress.IPv4Address:
+        return ipaddress.IPv4Address(ipaddress.ip_address(self.address).packed[-4:])
+
+    @property
+    def addresses(self) -> list[str]:
+        return [self.address, str(self.ipv4)] if self.dual_stack else [self.address]
+
+    def endpoint(self, port: int) -> str:
+        return f"[{self.address}]:{port}" if self.ipv6 else f"{self.address}:{port}"
 
     def run(self, script: str, stdin: str = "", timeout: float = 600) -> str:
         """Return the output of a shell script, run as root. It needs neither sshd nor the network."""
@@ -75,6 +94,8 @@ def start(*nodes: Node) -> None:
             podman("start", node.name)
         else:
             podman("run", "--detach", *_run_arguments(node))
+        if node.ipv6:
+            _give_ipv6(node)
         wait_for(f"sshd on {node.name}", lambda: _greets(node), interval=0.05)
         if node.systemd:
             # "degraded" exits with 1, and is booted all the same.
@@ -126,6 +147,7 @@ def prepare() -> None:
     RUNTIME.mkdir()
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", SSH_KEY)
     SSH_CONFIG.write_text((FILES / "ssh_config").read_text().format(runtime=RUNTIME))
+    run("ip", "address", "add", f"{NETWORK6[1]}/{NETWORK6.prefixlen}", "dev", "lab0", "nodad")
     podman("import", "--quiet", images.node_image(), IMAGE)
     (RUNTIME / "networks").mkdir(exist_ok=True)
     # `podman network create` can't be told to use a bridge that exists.
@@ -135,11 +157,11 @@ def prepare() -> None:
 
 def _run_arguments(node: Node) -> list[str]:
     # A fixed MAC address keeps the neighbours' ARP caches right when a node is replaced.
-    mac = "02:00:" + ipaddress.IPv4Address(node.address).packed.hex(":")
+    mac = "02:00:" + node.ipv4.packed.hex(":")
     arguments = [
         f"--name={node.name}",
         f"--hostname={node.name}",
-        f"--network=lab:ip={node.address},mac={mac}",
+        f"--network=lab:ip={node.ipv4},mac={mac}",
         "--dns=none",
         "--pull=never",
         "--cap-add=AUDIT_WRITE",
@@ -168,6 +190,17 @@ def _run_arguments(node: Node) -> list[str]:
         "bash",
         "/boot-node.sh",
     ]
+
+
+def _give_ipv6(node: Node) -> None:
+    script = f"""
+        echo 1 >/proc/sys/net/ipv6/conf/all/forwarding
+        ip address add {node.address}/{NETWORK6.prefixlen} dev eth0 nodad
+        ip -6 route add default via {NETWORK6[1]}
+        {"" if node.dual_stack else "ip -4 address flush dev eth0"}
+    """
+    pid = podman("inspect", "--format={{.State.Pid}}", node.name).strip()
+    run("nsenter", f"--target={pid}", "--net", "sh", "-ec", script)
 
 
 def _greets(node: Node) -> bool:

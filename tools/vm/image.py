@@ -18,4 +18,4 @@ def folder() -> Path:
     def build(target: Path) -> None:
         run("unshare", "--mount", "bash", FILES / "build.sh", target, *parts, timeout=3600)
 
-    return images._cached("vm", [*(path.read_text() for path in files), parts[0].parent.name, parts[2].name], build)
+    return images.cached("vm", [*(path.read_text() for path in files), parts[0].parent.name, parts[2].name], build)

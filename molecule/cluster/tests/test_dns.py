@@ -13,11 +13,10 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client 
 from tools.lab import coredns
 from tools.lab.base import wait_for
 from tools.lab.cluster import APISERVER_PORT, SOLO, WA, WB
+from tools.lab.coredns import QUICK
 from tools.lab.playbooks import follow
 from tools.lab.workloads import Pod
 
-# kubeadm's looks for a change every 30 s, and takes 5 s to leave.
-QUICK = coredns.COREFILE.replace("reload", "reload 2s 1s").replace("lameduck 5s", "lameduck 1s")
 THEIRS = "    hosts {\n       192.0.2.80 wiki\n       192.0.2.99 solo\n       ttl 60\n       fallthrough\n    }\n"
 SECOND_BLOCK = "corp.test:53 {\n    hosts {\n       192.0.2.81 git.corp.test\n    }\n}\n"
 SERVICE = "kubernetes.default.svc.cluster.local"

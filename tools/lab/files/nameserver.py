@@ -9,7 +9,7 @@ TYPE_A = b"\0\1\0\1"
 # A pointer to the question's name, the type, a lifetime of zero, and the length of an address.
 RECORD = b"\xc0\x0c" + TYPE_A + b"\0\0\0\0\0\4"
 
-with socket.socket(type=socket.SOCK_DGRAM) as server:
+with socket.socket(socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET, socket.SOCK_DGRAM) as server:
     server.bind((sys.argv[1], 53))
     while True:
         query, client = server.recvfrom(4096)
