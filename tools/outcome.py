@@ -31,7 +31,9 @@ class Outcome:
     @property
     def summaries(self) -> list[list[str]]:
         """The lines of each summary that was shown."""
-        tasks = re.findall(r"(?ms)^TASK \[[^\n]*Summary\] \*+\n(.*?)^(?=TASK|PLAY|NO MORE)", self.output)
+        # Under the free strategy, Ansible prints a task's banner only with its result, and so after our lines.
+        banner = r"TASK \[[^\n]*(?:every node's log|as a statistic|Summary)\] \*+\n"
+        tasks = re.findall(rf"(?ms)^{banner}(.*?)^(?=TASK|PLAY|NO MORE)", self.output)
         return [*filter(None, ([*filter(_is_ours, text.splitlines())] for text in tasks))]
 
     @property
