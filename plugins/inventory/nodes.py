@@ -78,12 +78,12 @@ from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._base.errors import Error, listing
 from ..module_utils._base.records import from_wire, to_wire
+from ..module_utils._distros import distribution
 from ..module_utils._hosts.claims import Claim, compile_patterns, harmless, judge
 from ..plugin_utils._discovery.known import UNKNOWN, VARIABLES, KnownHosts
 from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes
 
 _GROUPS = DISCOVERED, CONTROL_PLANES, WORKERS = "kubehosts_discovered", "kubehosts_control_planes", "kubehosts_workers"
-_CONTROL_PLANE_LABELS = {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
 _CACHE_FORMAT = 1
 
 
@@ -171,7 +171,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for group in _GROUPS:
             self.inventory.add_group(group)
         for claim in claims:
-            role = WORKERS if _CONTROL_PLANE_LABELS.isdisjoint(labels[claim.name]) else CONTROL_PLANES
+            role = WORKERS if labels[claim.name].keys().isdisjoint(distribution.UNKNOWN.labels) else CONTROL_PLANES
             for group in (DISCOVERED, role):
                 self.inventory.add_host(claim.name, group)
             variables = {

@@ -10,14 +10,15 @@ from urllib.parse import quote
 
 from .._base.errors import Error
 from .._distros.detect import installation
-from .._hosts.syntax import mappings
+from .._hosts.syntax import is_address, mappings
 from .._kubeapi.client import Api, ForbiddenError
 from .._kubeapi.nodes import list_nodes
 from .._pods.node_file import FileOptions
 from .._pods.pod_file import private_copy
 from .._system.processes import wait_until_clear
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError
-from .kubelet_check import KubeletCheck, Names, check_kubelets, is_address
+from .kubelet_check import Names, check_kubelets, unchecked
+from .records import KubeletCheck
 
 _PATIENCE = 5
 
@@ -78,7 +79,7 @@ def ask(apiserver: Apiserver, query: Query) -> ClusterInfo:
             if query.kubelets or not services:
                 raise
             nodes, notes = [], [*notes, f"{error}."]
-        checks = [KubeletCheck.of(node, types) for node in nodes]
+        checks = [unchecked(node, types) for node in nodes]
         if query.kubelets:
             checks = check_kubelets(api, nodes, types, _names(apiserver, query.file), deadline - time.monotonic())
     except Error as error:

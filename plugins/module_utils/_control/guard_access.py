@@ -11,7 +11,7 @@ from typing import NamedTuple, Sequence
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._base.records import from_wire
-from .._hosts.followed import followed_entries
+from .._hosts.followed import followed_names
 from .._kubeapi.client import REQUEST_TIMEOUT, Answer, Client
 from .._kubeapi.guard_account import NAMESPACE, SELECTOR, Account
 from .._kubeapi.kubeconfig import Credentials
@@ -46,8 +46,7 @@ def manage(state: str, kubeconfig: str | None, check_mode: bool) -> AccessResult
         finding = None if changed else finding
     else:
         changed, finding = _grant(store, kubeconfig)
-    followed = sorted({entry.names[0] for entry in followed_entries(NodeFile().content)})
-    return AccessResult(changed, [finding] if finding else [], followed)
+    return AccessResult(changed, [finding] if finding else [], followed_names(NodeFile().content))
 
 
 def _sign_in(kubeconfig: str | None) -> tuple[Account, str, int]:

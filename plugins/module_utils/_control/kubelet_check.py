@@ -12,31 +12,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import AbstractSet, Mapping, NamedTuple, Sequence
 from urllib.parse import quote
 
-from .._hosts.syntax import normal_address
+from .._hosts.syntax import is_address
 from .._kubeapi.client import REQUEST_TIMEOUT, Answer, Api, is_local
 from .._kubeapi.nodes import ClusterNode
+from .records import KubeletCheck
 
 # Go rereads the hosts file at most every 5 s.
 _GO_CACHE = 5.2
 _THREADS = 32
-
-
-class KubeletCheck(NamedTuple):
-    """The module apiserver_info documents the fields."""
-
-    name: str
-    internal_ips: Sequence[str] = ()
-    ready: bool = True
-    target: str = ""
-    status: str = "unchecked"
-    error: str = ""
-    answered_by: str = ""
-    stale_connection: bool = False
-
-    @classmethod
-    def of(cls, node: ClusterNode, address_types: Sequence[str]) -> KubeletCheck:
-        # The apiserver dials the first address of the first type that the Node has, and no other.
-        return cls(node.name, node.of_type("InternalIP"), node.ready, next(iter(node.of_type(*address_types)), ""))
 
 
 class Names(NamedTuple):
@@ -49,10 +32,9 @@ class Names(NamedTuple):
     current: bool = True
 
 
-def is_address(text: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return bool(normal_address(text))
-    return False
+def unchecked(node: ClusterNode, address_types: Sequence[str]) -> KubeletCheck:
+    # The apiserver dials the first address of the first type that the Node has, and no other.
+    return KubeletCheck(node.name, node.of_type("InternalIP"), node.ready, next(iter(node.of_type(*address_types)), ""))
 
 
 def _is_the_kubelets(answer: Answer) -> bool:
@@ -128,7 +110,7 @@ def check_kubelets(
 ) -> list[KubeletCheck]:
     deadline = time.monotonic() + timeout
     cache_expires = time.monotonic() + _GO_CACHE - max(time.time() - names.changed_at, 0)
-    checks = {node.name: KubeletCheck.of(node, address_types) for node in nodes}
+    checks = {node.name: unchecked(node, address_types) for node in nodes}
 
     def check(name: str) -> bool:
         """Return whether to ask again, because the apiserver may have used the file as it was before."""

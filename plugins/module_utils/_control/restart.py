@@ -22,12 +22,13 @@ from . import kubelet, readiness
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError, running
 from .method import DRAIN, Method, choose, stop
 from .peers import PATIENCE, Peer, discover, unwell
+from .records import RestartResult
 
 LOCK = "/run/kubehosts-restart.lock"
 
 
 class Request(NamedTuple):
-    """The module control_plane_restart documents the fields, and those of RestartResult."""
+    """The module control_plane_restart documents the fields."""
 
     peers: Sequence[Peer] = ()
     discover_peers: str = "never"
@@ -40,13 +41,6 @@ class Request(NamedTuple):
     kubelet_unit: str | None = None
     kubeconfig: str | None = None
     file: FileOptions = FileOptions()
-
-
-class RestartResult(NamedTuple):
-    outcome: str
-    reason: str = ""
-    downtime: float = 0
-    notes: Sequence[str] = ()
 
 
 class _NoRestartError(Exception):
@@ -73,9 +67,9 @@ class Restart:
             with contextlib.nullcontext() if self._check_mode else _locked(self._request.timeout):
                 return RestartResult("restarted", "", round(self._restart(), 1), self._notes)
         except _NoRestartError as verdict:
-            return RestartResult(verdict.outcome, str(verdict), notes=self._notes)
+            return RestartResult(verdict.outcome, str(verdict), 0, self._notes)
         except NoTurnError as error:
-            return RestartResult("skipped", f"{error}.", notes=self._notes)
+            return RestartResult("skipped", f"{error}.", 0, self._notes)
 
     def _restart(self) -> float:
         request = self._request

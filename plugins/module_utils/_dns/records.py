@@ -8,6 +8,7 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.finding import Finding
 from .._base.records import from_wire, list_of
+from .._hosts.defaults import MAX_LOSS
 from .._hosts.keep import Keep
 
 
@@ -16,7 +17,7 @@ class DnsRequest(NamedTuple):
     # Hosts-format text. This and the loss guard's fields are as in Desired.
     table: str = ""
     keeps: Sequence[Keep] = ()
-    max_loss: str = "34%"
+    max_loss: str = MAX_LOSS
     released: Sequence[str] = ()
     superseded: str = ""
     audit: bool = False

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Callable, Sequence
 from .._base.errors import Error
 from .._base.records import from_wire
 from .._hosts.claims import Claim
+from .._hosts.defaults import SYSTEM_PATH
 from .._safefile.disk import opened, remove
 from .._safefile.inplace import write_at
 from .._safefile.rewrite import FileError
@@ -95,7 +96,7 @@ class Guard:
         except (Error, OSError) as error:
             self._problem.set(f"Not writing the hosts file: {str(error).rstrip('.')}.")
             retry = isinstance(error, (FileError, OSError))
-        self._pods.offer(right if right and right.desired.system and right.desired.path == "/etc/hosts" else None)
+        self._pods.offer(right if right and right.desired.system and right.desired.path == SYSTEM_PATH else None)
         self._publish(bool(right), listed_with)
         return retry
 

@@ -11,7 +11,7 @@ from .._hosts.block import blank_out, find_blocks, says_the_same
 from .._hosts.claims import Claim, Refusal, compile_patterns, judge
 from .._hosts.followed import FOLLOWED, followed_entries
 from .._hosts.splice import BlockSpec, Splice
-from .._hosts.syntax import entries, pairs
+from .._hosts.syntax import entries, is_address, pairs
 from .._visit.hosts_file import HostsFile
 from .._visit.records import Desired
 
@@ -61,7 +61,8 @@ def _followed_lines(content: bytes, desired: Desired, claims: Iterable[Claim]) -
     others = entries(blank_out(content, find_blocks(content, FOLLOWED)[0]))
     taken = {
         **{name: "another line of the file" for entry in others for name in entry.names},
-        **{word: "a host that the inventory excludes" for word in desired.released if not _is_address(word)},
+        # An excluded host's address may well be handed to the next worker.
+        **{word: "a host that the inventory excludes" for word in desired.released if not is_address(word)},
         **{word: "the inventory" for pair in table for word in pair},
     }
     listed = {name for name, _address in table}
@@ -69,11 +70,6 @@ def _followed_lines(content: bytes, desired: Desired, claims: Iterable[Claim]) -
     new = (claim for claim in claims if claim.name not in listed and patterns.fullmatch(claim.name))
     accepted, refusals = judge(new, patterns, taken)
     return [f"{address} {claim.name}".encode() for claim in accepted for address in claim.addresses], refusals
-
-
-def _is_address(word: str) -> bool:
-    """An excluded host's address may well be handed to the next worker."""
-    return ":" in word or word.replace(".", "").isdigit()
 
 
 def claims_in(data: bytes) -> list[Claim]:

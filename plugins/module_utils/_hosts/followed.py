@@ -14,6 +14,10 @@ def followed_entries(data: bytes) -> list[Entry]:
     return [entry for block in find_blocks(data, FOLLOWED)[0] for entry in entries(block.body)]
 
 
+def followed_names(data: bytes) -> list[str]:
+    return sorted({entry.names[0] for entry in followed_entries(data)})
+
+
 def without_followed(data: bytes, table: bytes | None = None) -> bytes:
     """Return the file less the Nodes whose name or address the table has. With no table, less all of them."""
     blocks = find_blocks(data, FOLLOWED)[0]

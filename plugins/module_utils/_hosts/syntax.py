@@ -41,6 +41,10 @@ def _read_address(text: str) -> str | None:
         return None
 
 
+def is_address(text: str) -> bool:
+    return _read_address(text) is not None
+
+
 def normal_address(text: str) -> str:
     """Return the address in its one standard spelling, or raise ValueError with the reason."""
     address = _read_address(text)

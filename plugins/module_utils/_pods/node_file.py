@@ -12,16 +12,14 @@ from .._base.errors import Error, listing
 from .._base.packing import unpack
 from .._hosts import pod_copy
 from .._hosts.block import Edit, Marker, find_blocks, make_marker, split_at
+from .._hosts.defaults import HOSTS_BLOCK_MARKER, KUBESPRAY_MARKER, ROLE_MARKER, SYSTEM_PATH
 from .._hosts.followed import FOLLOWED
 from .._hosts.pod_copy_merge import Merged, Merger
 from .._hosts.syntax import mapping_digest, mappings
 from .._safefile.lease import read_finished
 from .._system.identity import has_address, host_name
 
-PATH = "/etc/hosts"
-_ROLE = make_marker("# {mark} kubehosts cluster nodes")
-_KUBESPRAY = make_marker("# Ansible inventory hosts {mark}")
-_HOSTS_BLOCK = make_marker("# {mark} ANSIBLE MANAGED BLOCK")
+_ROLE, _KUBESPRAY, _HOSTS_BLOCK = map(make_marker, (ROLE_MARKER, KUBESPRAY_MARKER, HOSTS_BLOCK_MARKER))
 
 
 class NodeFile:
@@ -43,9 +41,9 @@ class NodeFile:
         self._markers = markers
         try:
             # Half of someone else's write must never be handed on to pods.
-            self.content = read_finished(PATH, timeout=10) if content is None else content
+            self.content = read_finished(SYSTEM_PATH, timeout=10) if content is None else content
         except (OSError, Error) as error:
-            raise Error(f"Could not read {PATH}: {error}.") from None
+            raise Error(f"Could not read {SYSTEM_PATH}: {error}.") from None
         self.would_change = bool(expect) and mapping_digest(self.content) != expect
         if self.would_change and table is not None:
             self.content = _with_table(self.content, table, [*markers[:1], _ROLE, _KUBESPRAY])
@@ -53,7 +51,7 @@ class NodeFile:
         self._merged: dict[bytes, Merged] = {}
 
     def changed_at(self) -> float:
-        return os.stat(PATH).st_ctime
+        return os.stat(SYSTEM_PATH).st_ctime
 
     def merge(self, copy: bytes) -> Merged:
         """Return what a pod's file should hold in place of `copy`."""
@@ -103,5 +101,5 @@ def faults(merged: Sequence[Merged]) -> str:
     """Say what is wrong with the node's file, going by what these pods were spared. Empty if nothing is."""
     lines = sorted({conflict for one in merged for conflict in one.withheld}, key=lambda one: (one.line, one.name))
     names = sorted({name for one in merged for name in one.kept} - {conflict.name for conflict in lines})
-    found = [f"in {PATH}, {listing([str(conflict) for conflict in lines], '; ')}"] if lines else []
-    return ", and ".join([*found, f"{PATH} lacks {listing(names)}"] if names else found)
+    found = [f"in {SYSTEM_PATH}, {listing([str(conflict) for conflict in lines], '; ')}"] if lines else []
+    return ", and ".join([*found, f"{SYSTEM_PATH} lacks {listing(names)}"] if names else found)

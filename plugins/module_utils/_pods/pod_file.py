@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from .._base.errors import Error
 from .._hosts import pod_copy
+from .._hosts.defaults import SYSTEM_PATH
 from .._safefile.inplace import overwrite
 from .._safefile.lease import WRITE, read_all, read_finished, take_lease
 from .._system import mounts
 from .._system.processes import Process
-from .node_file import PATH, NodeFile
+from .node_file import NodeFile
 
 # A pod can write to its own copy, and must not be able to make us read without end.
 _SLACK = 16 << 20
@@ -58,12 +59,12 @@ def private_copy(process: Process, node: NodeFile) -> PrivateCopy | None:
     """Return the hosts file that a process reads, or None if that is the node's own."""
     root = f"/proc/{process.pid}/root"
     try:
-        if os.path.samestat(os.stat(root), os.stat("/")) and os.path.samefile(root + PATH, PATH):
+        if os.path.samestat(os.stat(root), os.stat("/")) and os.path.samefile(root + SYSTEM_PATH, SYSTEM_PATH):
             return None
-        fd = mounts.open_beneath(root, PATH)
+        fd = mounts.open_beneath(root, SYSTEM_PATH)
         try:
             status = os.fstat(fd)
-            if os.path.samestat(status, os.stat(PATH)):
+            if os.path.samestat(status, os.stat(SYSTEM_PATH)):
                 return None
             if not stat.S_ISREG(status.st_mode):
                 raise Error("it is not a regular file")

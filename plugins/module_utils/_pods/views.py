@@ -9,10 +9,10 @@ import os
 import stat
 from typing import Iterator, NamedTuple
 
+from .._hosts.defaults import SYSTEM_PATH
 from .._system import mounts
 from .._system.proc import read_proc
 from .discovery import Pod
-from .node_file import PATH
 
 
 class View(NamedTuple):
@@ -34,7 +34,7 @@ class Views:
     def __init__(self, descriptors: contextlib.ExitStack) -> None:
         self._descriptors = descriptors
         self._table = mounts.parse(read_proc("self", "mountinfo"))
-        self._device, root = mounts.source_of(os.path.realpath(PATH), self._table) or ("", "")
+        self._device, root = mounts.source_of(os.path.realpath(SYSTEM_PATH), self._table) or ("", "")
         folder, name = os.path.split(root)
         # The safe write parks the file under this name for a moment.
         self._root, self._stand_in = root, os.path.join(folder, f".{name}.kubehosts-new")
@@ -65,7 +65,7 @@ class Views:
                 continue
             inode = _inode(os.fstat(fd))
             if not is_copy:
-                yield View(False, inode != _inode(os.stat(PATH)), fd, mount.writable, inode)
+                yield View(False, inode != _inode(os.stat(SYSTEM_PATH)), fd, mount.writable, inode)
                 continue
             # The node's path is writable even where the container's mount is not.
             opened = (self._open("/", path) for path in mounts.paths_to(mount, self._table))

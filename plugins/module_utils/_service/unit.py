@@ -7,13 +7,13 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import subprocess
 import sys
 import zlib
 
 from .._base.errors import Error
 from .._safefile.disk import remove
 from .._system.proc import read_proc, read_system_file
+from .._system.systemd import systemctl
 from .store import PROGRAM, Store, replace
 
 NAME = "kubehosts-guard.service"
@@ -110,8 +110,8 @@ def install(store: Store, program: bytes, metrics: str, check_mode: bool) -> str
         store.write(PROGRAM, program)
         replace(_UNIT, unit, 0o644)
         # This also reloads the unit.
-        systemctl("enable")
-        systemctl("restart")
+        control("enable")
+        control("restart")
     return done
 
 
@@ -121,15 +121,14 @@ def uninstall(store: Store, metrics: str) -> None:
         remove(path)
     if has_systemd():
         with contextlib.suppress(Error):  # Unless it has failed, systemd has forgotten it by now.
-            systemctl("reset-failed")
-        systemctl("daemon-reload", unit="")
+            control("reset-failed")
+        systemctl("daemon-reload", timeout=120)
     if os.path.isdir(store.folder):
         shutil.rmtree(store.folder)
 
 
-def systemctl(verb: str, unit: str = NAME) -> None:
-    command = ["systemctl", verb, *filter(None, [unit])]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, start_new_session=True)
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].rstrip(".")
-        raise Error(f"`{' '.join(command)}` failed: {cause}. See journalctl -u {NAME}.")
+def control(verb: str) -> None:
+    try:
+        systemctl(verb, NAME, timeout=120)
+    except Error as error:
+        raise Error(f"{str(error).splitlines()[0].rstrip('.')}. See journalctl -u {NAME}.") from None

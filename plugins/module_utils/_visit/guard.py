@@ -12,7 +12,7 @@ from typing import Iterator
 
 from .._base.errors import Error
 from .._base.finding import Finding
-from .._hosts.followed import followed_entries
+from .._hosts.followed import followed_names
 from .._safefile.rewrite import Rewrite, Rewritten
 from .._safefile.update import update
 from .._service import unit
@@ -116,12 +116,12 @@ class GuardVisit:
             return
         was_running = bool(unit.running(self._store))
         if unit.has_systemd() and (was_running or unit.is_installed()):
-            unit.systemctl("stop")
+            unit.control("stop")
         try:
             self._hosts.update()
         except Error:
             if was_running:
-                unit.systemctl("start")
+                unit.control("start")
             raise
         try:
             unit.uninstall(self._store, self._earlier.guard_metrics or "")
@@ -139,7 +139,7 @@ class GuardVisit:
             program=0 if writes and self._wanted is not None else zlib.crc32(self._read(PROGRAM)),
             follows=self._stays and bool(self._follow),
             had_access=self._had_access,
-            followed=sorted({entry.names[0] for entry in followed_entries(self._hosts.splice.data)}),
+            followed=followed_names(self._hosts.splice.data),
         )
 
     def findings(self, writes: bool) -> Iterator[Finding]:

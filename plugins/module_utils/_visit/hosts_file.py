@@ -14,6 +14,7 @@ from .._base.finding import Finding
 from .._base.records import packed
 from .._hosts.block import Block, find_blocks, make_marker
 from .._hosts.conflicts import refusal
+from .._hosts.defaults import KUBESPRAY_MARKER
 from .._hosts.followed import without_followed
 from .._hosts.keep import Filled, fill
 from .._hosts.loss import loss_limit, refuse_loss
@@ -29,8 +30,6 @@ from .._system.proc import read_system_file
 from .findings import about_content, about_file
 from .records import Desired, FileResult
 
-KUBESPRAY = "# Ansible inventory hosts {mark}"
-
 
 class HostsFile:
     """An audit writes and refuses nothing. `root` is where the node's own files are: / outside tests."""
@@ -42,7 +41,7 @@ class HostsFile:
         self._dry = check_mode or audit
         self._rewritten: dict[str, Rewritten] = {}
         marker = make_marker(desired.marker)
-        self.markers = list(dict.fromkeys([marker, *map(make_marker, [KUBESPRAY, *desired.adopt])]))
+        self.markers = list(dict.fromkeys([marker, *map(make_marker, [KUBESPRAY_MARKER, *desired.adopt])]))
         own = {*desired.own_names, *([identity.host_name()] if desired.system else [])}
         self._spec = BlockSpec(
             marker,

@@ -10,17 +10,16 @@ from .._base.finding import Finding
 from .._base.records import from_wire, list_of
 from .._distros.detect import NodeKind
 from .._hosts.conflicts import Conflict
+from .._hosts.defaults import MAX_LOSS, ROLE_MARKER, SYSTEM_PATH
 from .._hosts.keep import Keep
 from .._pods.refresh import PodState
-
-SYSTEM_PATH = "/etc/hosts"
 
 
 class Desired(NamedTuple):
     """What a node's file should say, and the policies for getting there. The controller has checked every value."""
 
     path: str = SYSTEM_PATH
-    marker: str = "# {mark} kubehosts cluster nodes"
+    marker: str = ROLE_MARKER
     present: bool = True
     # Hosts-format text: the whole cluster's lines, and those for this node alone.
     table: str = ""
@@ -32,7 +31,7 @@ class Desired(NamedTuple):
     adopt: Sequence[str] = ()
     on_conflict: str = "warn"
     on_own_loopback: str = "keep"
-    max_loss: str = "34%"
+    max_loss: str = MAX_LOSS
     # Names and addresses that the loss guard lets go, and lines that it lets be corrected.
     released: Sequence[str] = ()
     superseded: str = ""

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from ...module_utils._base.errors import Error
 from ...module_utils._base.records import from_wire
-from .._report.results import RestartResult
+from ...module_utils._control.records import RestartResult
 from .._table import values
 from .node_action import NodeAction
 

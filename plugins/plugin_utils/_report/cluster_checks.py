@@ -8,13 +8,14 @@ import shlex
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ...module_utils._base.finding import SCALE, Finding
+from ...module_utils._control.records import KubeletCheck
 from ...module_utils._hosts.syntax import normal_address
 from .._table import rows
 from .._table.member import GUESSES
 from .._table.plan import Plan
 from .._table.rows import Row
 from .._table.wording import some
-from .results import ApiserverCheck, KubeletCheck
+from .results import ApiserverCheck
 
 
 def check_cluster(plan: Plan, checks: Mapping[str, ApiserverCheck], followed: Container[str] = ()) -> Iterator[Finding]:

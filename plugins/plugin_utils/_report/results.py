@@ -10,24 +10,12 @@ from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import from_wire, list_of, to_wire
+from ...module_utils._control.records import KubeletCheck, RestartResult
 from ...module_utils._dns.records import DnsResult
 from ...module_utils._visit.records import NodeResult
 
 # Under `serial` or `free`, a host may be this many uses of a role ahead of the one that sums up.
 _RUNS_KEPT = 8
-
-
-class KubeletCheck(NamedTuple):
-    """One of the `nodes` that apiserver_info returns."""
-
-    name: str
-    internal_ips: Sequence[str] = ()
-    ready: bool = True
-    target: str = ""
-    status: str = "unchecked"
-    error: str = ""
-    answered_by: str = ""
-    stale_connection: bool = False
 
 
 class ApiserverCheck(NamedTuple):
@@ -43,15 +31,6 @@ class ApiserverCheck(NamedTuple):
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> ApiserverCheck:
         return from_wire(cls, data, nodes=list_of(KubeletCheck))
-
-
-class RestartResult(NamedTuple):
-    """What control_plane_restart or kubelet_restart returns."""
-
-    outcome: str
-    reason: str = ""
-    downtime: float | None = None
-    notes: Sequence[str] = ()
 
 
 class TaskResult(NamedTuple):

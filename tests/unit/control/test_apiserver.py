@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
-from ansible_collections.kubehosts.cluster.plugins.module_utils._control.kubelet_check import KubeletCheck, judge
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control.kubelet_check import judge, unchecked
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control.records import KubeletCheck
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import Installation
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.distribution import UNKNOWN
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Answer, is_local
@@ -66,7 +67,7 @@ def test_the_target_is_the_first_address_of_the_first_type_that_the_node_has():
     addresses = [("InternalIP", "10.0.0.5"), ("InternalIP", "fd00::5"), ("Hostname", "w5"), ("Hostname", "other")]
     node = {"metadata": {"name": "w5"}, "status": {"addresses": [{"type": t, "address": a} for t, a in addresses]}}
 
-    found = KubeletCheck.of(ClusterNode.of(node), ["InternalDNS", "Hostname", "InternalIP"])
+    found = unchecked(ClusterNode.of(node), ["InternalDNS", "Hostname", "InternalIP"])
 
     assert (found.target, found.internal_ips, found.ready) == ("w5", ["10.0.0.5", "fd00::5"], False)
 

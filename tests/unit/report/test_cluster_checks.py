@@ -1,9 +1,9 @@
 """What the apiservers say, held against the inventory."""
 
 import pytest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control.records import KubeletCheck
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.results import (
     ApiserverCheck,
-    KubeletCheck,
     TaskResult,
 )
 
