@@ -66,18 +66,21 @@ class Admin:
         nodes.each(lambda node: workloads.edit_hosts(node, edit, copies=True), control_planes)
         (pod,) = self.start(Pod(f"app-{worker.name}", worker, host_network=False))
 
+        def failure(via: Node) -> str:
+            try:
+                self.kubectl("logs", pod.name, via=via)
+            except LabError as found:
+                return str(found)
+            return ""
+
         def fails() -> bool:
-            for node in control_planes:
-                try:
-                    self.kubectl("logs", pod.name, via=node)
-                except LabError as failure:
-                    if error not in str(failure):
-                        raise
-                else:
-                    # An apiserver that has a connection looks no name up.
-                    worker.run("systemctl restart kubelet")
-                    return False
-            return True
+            failures = [failure(node) for node in control_planes]
+            connections = f"ss --no-header --tcp state established dst {worker.endpoint(10250)}"
+            if any(node.run(connections) for node in control_planes):
+                # An apiserver that has a connection looks no name up.
+                worker.run("systemctl restart kubelet")
+                return False
+            return all(error in one for one in failures)
 
         wait_for(f"the logs of {pod.name} to fail", fails, interval=1)
         return pod

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tools.lab import observe, playbooks, workloads
+from tools.lab import playbooks, workloads
 from tools.lab.cluster import WA
 from tools.lab.nodes import SSH_VARIABLES
 
@@ -46,12 +46,16 @@ def test_with_the_api_down_and_no_ansible_cfg_nothing_is_written(single, discove
     single.nodes.remove(WA)
     (tmp_path / "empty.cfg").touch()
 
+    def files():
+        # Not the pods' copies: kubelet removes the apiserver's meanwhile.
+        return [node.run("stat --format='%n %i %z' /etc/*hosts* /etc/.hosts*") for node in single.cluster.members]
+
     with workloads.apiserver_down(single.control_planes[0]):
-        before = observe.hosts_files(single.cluster.members)
+        before = files()
         result = playbooks.run_playbook(
             "scale.yml", single.inventory(), "-i", str(discovered), env={"ANSIBLE_CONFIG": str(tmp_path / "empty.cfg")}
         )
-        assert observe.hosts_files(single.cluster.members) == before
+        assert files() == before
 
     assert (result.rc, result.kinds("error")) == (2, {"invalid_inventory"})
     assert "could not be listed" in result.findings("invalid_inventory")[0]["detail"]

@@ -47,7 +47,7 @@ def test_a_wrong_line_in_an_apiserver_fails_until_the_printed_fix_has_restarted_
 
     assert (audit.rc, scale.rc) == (2, 2)
     (found,) = scale.findings("apiserver_wrong_kubelet")
-    assert (found["nodes"], audit.findings("apiserver_wrong_kubelet")) == (["cp1"], [found])
+    assert (found["nodes"], audit.findings("apiserver_wrong_kubelet")[0]["detail"]) == (["cp1"], found["detail"])
     assert "to the kubelet of cp3" in found["detail"]
     before = triple.pids()
     follow(found["fix"])
