@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 import yaml
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
 
 from tools.lab import workloads
 from tools.lab.base import LabError, wait_for
@@ -73,16 +74,22 @@ def test_the_only_apiserver_keeps_its_wrong_connection_and_the_run_says_so(singl
 
 def test_a_file_that_was_reset_takes_no_name_from_any_pod(single):
     single.start(Pod("agent", WA))
-    copies = "grep -hs . /{var/lib,srv}/kubelet/pods/*/etc-hosts || true"
-    before = [node.run(copies) for node in single.nodes]
+
+    def copies():
+        paths = "ls /{var/lib,srv}/kubelet/pods/*/etc-hosts 2>/dev/null || true"
+        return [mappings(node.read(path).encode()) for node in single.nodes for path in node.run(paths).split()]
+
+    before = copies()
     for node in single.nodes:
         node.write("/etc/hosts", "127.0.0.1 localhost\n")
 
     refresh, restart = single.scale("--tags", "refresh"), single.scale("--tags", "restart", rolling_restart_force=True)
     audit = single.audit()
 
-    assert all(SOLO.address in text for text in before)
-    assert [node.run(copies) for node in single.nodes] == before
+    assert len(before) >= 5
+    assert all({"solo", "wa", "wa.cluster.local"} <= names.keys() for names in before)
+    for earlier, now in zip(before, copies(), strict=True):
+        assert earlier.items() <= now.items()
     assert {node for found in refresh.findings("node_file_disputed") for node in found["nodes"]} == {"solo", "wa"}
     assert restart.report["restarted"] == []
     assert "drift_missing" in audit.kinds("error")

@@ -70,7 +70,10 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator
             if names:
                 detail = f"the apiserver can't resolve {some(names)}. It dials by name because of {types}."
                 yield Finding("apiserver_cannot_resolve", detail, fix, host)
-        yield from (_misled(node, host) for node in nodes if node.status in ("wrong_node", "bad_certificate"))
+        for node in nodes:
+            if node.status in ("wrong_node", "bad_certificate"):
+                row = named.get(node.target)
+                yield _misled(node, host, row is not None and not set(row.addresses).isdisjoint(node.internal_ips))
         if down := [node.name for node in nodes if node.status == "down"]:
             yield Finding("kubelet_down", f"the apiserver gets no answer from the kubelet of {some(down)}.", host=host)
         if unchecked := {node.name: node.error for node in nodes if node.status == "unchecked"}:
@@ -79,9 +82,11 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator
             yield Finding("check_skipped", detail, host=host)
 
 
-def _misled(node: KubeletCheck, host: str) -> Finding:
+def _misled(node: KubeletCheck, host: str, table_is_right: bool) -> Finding:
     kind, detail = "apiserver_wrong_kubelet", f"{node.target} leads the apiserver to the kubelet of {node.answered_by}."
-    fix = f"correct the address of {node.name} in the inventory, and run {SCALE} -e etchosts_on_conflict=remove"
+    fix = f"{SCALE} -e etchosts_on_conflict=remove"
+    if not table_is_right:
+        fix = f"correct the address of {node.name} in the inventory, and run {fix}"
     if node.status == "bad_certificate":
         kind, detail = "kubelet_certificate_rejected", f"the apiserver rejects the kubelet of {node.name}: {node.error}"
         fix = f"see that {node.target} leads to that node, and that its kubelet's serving certificate has that name"

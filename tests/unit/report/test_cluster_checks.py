@@ -61,3 +61,10 @@ def test_a_node_that_etchosts_nodes_keeps_out_fails_the_run():
     others = node("n1", "10.0.0.1"), node("g", "10.0.0.5")
     (finding,) = verified(*others, groups={**GROUPS, "etchosts_nodes": ["n0", "n1"]}, g={"ip": "10.0.0.5"})["findings"]
     assert (finding["kind"], finding["severity"], finding["nodes"]) == ("left_out", "error", ["g"])
+
+
+@pytest.mark.parametrize(("address", "blamed"), [("10.0.0.1", False), ("10.0.0.9", True)])
+def test_the_inventory_is_blamed_for_a_wrong_kubelet_only_if_its_address_is_not_the_nodes(address, blamed):
+    findings = verified(node("n1", "10.0.0.1", "wrong_node", answered_by="n0"), n1={"ip": address})["findings"]
+    (fix,) = [finding["fix"] for finding in findings if finding["kind"] == "apiserver_wrong_kubelet"]
+    assert (fix.startswith("correct the address"), fix.endswith("-e etchosts_on_conflict=remove")) == (blamed, True)
