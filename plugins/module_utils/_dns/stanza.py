@@ -71,7 +71,10 @@ def put_in(text: str, recorded: Iterable[Entry], wanted: Sequence[Entry], files:
     theirs = addresses_by_name(_their_entries(stanza, files) if stanza else ())
     names = addresses_by_name(wanted)
     shadowed = [name for name in names if servers.is_within(name, found.other_zones)]
-    disputed = [name for name in names if name in theirs and not theirs[name] <= names[name]]
+    # A pod tries a name under the cluster's domain first, so ours there would hide theirs.
+    claimed = {f"{name}.{found.cluster_domain}": addresses for name, addresses in theirs.items()}
+    claimed.update(theirs)
+    disputed = [name for name in names if name in claimed and not claimed[name] <= names[name]]
     left_out, lines = {*shadowed, *disputed}, []
     for address, own in wanted:
         left = tuple(name for name in own if name not in left_out and address not in theirs.get(name, ()))

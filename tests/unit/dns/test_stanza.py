@@ -40,6 +40,11 @@ def test_in_the_users_stanza_our_lines_go_above_fallthrough_and_theirs_have_the_
     assert take_out(edited.text, edited.entries).rest == theirs(*own)
 
 
+def test_no_name_of_ours_gets_ahead_of_theirs_in_a_pods_search_path():
+    edited = added(theirs("192.0.2.9 n1"), [Entry("192.0.2.1", ("n1.cluster.local", "n1"))])
+    assert (edited.entries, edited.disputed) == ([], ["n1.cluster.local", "n1"])
+
+
 def test_the_file_that_their_stanza_reads_counts_as_theirs():
     assert added(theirs(head="hosts /etc/coredns/more"), more="192.0.2.9 n1\n").disputed == ["n1"]
 
