@@ -15,3 +15,5 @@ for check in compile empty-init ignores line-endings no-assert no-smart-quotes s
 done
 ansible-test sanity --local --python "$(python -c 'import sys; print("%d.%d" % sys.version_info[:2])')" "$@" </dev/null
 antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+# ansible-doc only warns about a plugin whose source it reads in part.
+ansible-doc --metadata-dump kubehosts.cluster 2>&1 >/dev/null </dev/null | { ! grep .; }

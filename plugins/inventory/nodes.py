@@ -83,7 +83,10 @@ from ..module_utils._hosts.claims import Claim, compile_patterns, harmless, judg
 from ..plugin_utils._discovery.known import UNKNOWN, VARIABLES, KnownHosts
 from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes
 
-_GROUPS = DISCOVERED, CONTROL_PLANES, WORKERS = "kubehosts_discovered", "kubehosts_control_planes", "kubehosts_workers"
+DISCOVERED = "kubehosts_discovered"
+CONTROL_PLANES = "kubehosts_control_planes"
+WORKERS = "kubehosts_workers"
+_GROUPS = DISCOVERED, CONTROL_PLANES, WORKERS
 _CACHE_FORMAT = 1
 
 
