@@ -55,7 +55,7 @@ class Log(NamedTuple):
 
     @classmethod
     def read(cls, text: str, run: str) -> Log:
-        return cls([_task_result(item) for item in json.loads(text or "[]") if item["run"] == run])
+        return cls([_task_result(json.loads(data)) for own, data in _lines(text) if own == run])
 
     @property
     def lost(self) -> Finding | None:
@@ -110,9 +110,14 @@ class Log(NamedTuple):
 
 def appended(text: str, result: TaskResult) -> str:
     """Return the registered text with one more result."""
-    items = [*json.loads(text or "[]"), to_wire(result)]
-    runs = list(dict.fromkeys(item["run"] for item in items))[-_RUNS_KEPT:]
-    return json.dumps([item for item in items if item["run"] in runs], separators=(",", ":"))
+    lines = [*_lines(text), [result.run, json.dumps(to_wire(result), separators=(",", ":"))]]
+    runs = list(dict.fromkeys(run for run, _data in lines))[-_RUNS_KEPT:]
+    return "\n".join(f"{run} {data}" for run, data in lines if run in runs)
+
+
+def _lines(text: str) -> list[list[str]]:
+    """Each line is a run and JSON. JSON alone would not survive a template: ansible-core 2.18 evaluates it."""
+    return [line.split(" ", 1) for line in text.splitlines()]
 
 
 def _task_result(data: Mapping[str, Any]) -> TaskResult:
