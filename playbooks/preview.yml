@@ -5,13 +5,13 @@
   strategy: linear
   gather_facts: false
   vars_files: [parts/always.yml]
-  tags: ["{{ __kubehosts_always }}"]
   tasks:
     - name: Derive the table from the whole inventory
       kubehosts.cluster.plan: {playbook: preview}
       delegate_to: localhost
       run_once: true
       register: __kubehosts_plan
+      tags: ["{{ __kubehosts_always }}"]
 
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml

@@ -5,11 +5,12 @@
   gather_facts: false
   any_errors_fatal: true  # After a failure, no later play runs on any host.
   vars_files: [always.yml]
-  tags: ["{{ __kubehosts_always }}"]
   tasks:
     - name: Report
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _report}
+      tags: ["{{ __kubehosts_always }}"]
     - name: Give the verdict
+      tags: ["{{ __kubehosts_always }}"]
       block:
         - name: Fail each host that has an error
           ansible.builtin.fail:
