@@ -89,7 +89,8 @@ def test_a_file_that_was_reset_takes_no_name_from_any_pod(single):
     assert len(before) >= 5
     assert all({"solo", "wa", "wa.cluster.local"} <= names.keys() for names in before)
     for earlier, now in zip(before, copies(), strict=True):
-        assert earlier.items() <= now.items()
+        # The one name that the file still has follows the node, and so loses ::1.
+        assert now == {**earlier, "localhost": {"127.0.0.1"}}
     assert {node for found in refresh.findings("node_file_disputed") for node in found["nodes"]} == {"solo", "wa"}
     assert restart.report["restarted"] == []
     assert "drift_missing" in audit.kinds("error")
