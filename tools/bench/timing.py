@@ -47,7 +47,8 @@ class Controller(NamedTuple):
         with tempfile.TemporaryFile("w+") as log:
             started, busy = time.monotonic(), _busy()
             process = subprocess.Popen(command, cwd=REPO, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-            _, process.returncode, usage = os.wait4(process.pid, 0)
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
             wall, cpu = time.monotonic() - started, _busy() - busy
             log.seek(0)
             output = log.read()
