@@ -69,6 +69,7 @@ import zlib
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base import compile_once  # noqa: F401  # pylint: disable=unused-import
 from ..module_utils._base.errors import Error
 from ..module_utils._base.packing import unpack
 from ..module_utils._base.records import to_wire
