@@ -17,6 +17,17 @@ until [ -e /etc/networks.stop ]; do
 done
 echo $failures $reads
 """
+# For each write method: what brings it about, and what undoes that.
+CAUSES = {
+    "exchange": ("true", "true"),
+    "exchange_unleased": ("setsid sleep 600 </etc/hosts &>/dev/null & echo $! >/run/holder", "kill $(</run/holder)"),
+    "in_place": ("mount --bind /etc/hosts /etc/hosts", "umount /etc/hosts"),
+    "rename": ("true", "true"),
+    "create": ("rm /etc/hosts", "true"),
+}
+PYTHON_WITHOUT_EXCHANGE = """#!/bin/sh
+exec strace -f -o /dev/null -e trace=renameat2 -e inject=renameat2:error=EINVAL /usr/bin/python3 "$@"
+"""
 SANDBOX = """
 from tools.lab import sandbox
 from tools.lab.base import REPO
@@ -80,27 +91,14 @@ def test_the_guard_heals_the_file_and_the_pod_under_selinux(operator, pod, enfor
         assert operator.play("playbooks/uninstall.yml").rc == 0
 
 
-@pytest.mark.parametrize(
-    ("method", "before", "after"),
-    [
-        ("exchange", "true", "true"),
-        (
-            "exchange_unleased",
-            "setsid sleep 600 </etc/hosts &>/dev/null & echo $! >/run/holder",
-            "kill $(</run/holder)",
-        ),
-        ("in_place", "mount --bind /etc/hosts /etc/hosts", "umount /etc/hosts"),
-        ("rename", "true", "true"),
-        ("create", "rm /etc/hosts", "true"),
-    ],
-)
-def test_each_write_method_leaves_the_label(operator, enforcing, method, before, after):
-    no_exchange = "/usr/bin/strace -o /dev/null -e trace=renameat2 -e inject=renameat2:error=EINVAL " * (
-        method == "rename"
-    )
+@pytest.mark.parametrize("method", CAUSES)
+def test_each_write_method_leaves_the_label(operator, enforcing, method):
+    before, after = CAUSES[method]
+    shell("cat >/root/python; chmod +x /root/python", stdin=PYTHON_WITHOUT_EXCHANGE)
+    python = "/root/python" if method == "rename" else "/usr/bin/python3"
     shell(before)
     try:
-        result = operator.hosts_block("192.0.2.1 n1", ansible_python_interpreter=f"{no_exchange}/usr/bin/python3")
+        result = operator.hosts_block("192.0.2.1 n1", ansible_python_interpreter=python)
         assert (result["rc"], result["write_method"], label(), enforcing()) == (0, method, LABEL, [])
     finally:
         shell(after)
