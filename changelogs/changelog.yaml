@@ -51,6 +51,7 @@ releases:
         The next one is tried, with a note.
       - A name that leads an apiserver to another Node's kubelet is an error, as is
         a kubelet's certificate that it rejects.
+      - A name that nscd still answers from its cache after the write is an error.
       - A request that an apiserver answers with 429 is repeated within the time allowed.
       - A stale apiserver in a container that is no pod, as on RKE1, is an error that
         gives the command to restart it.

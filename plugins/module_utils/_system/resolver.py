@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import socket
 import threading
 import time
@@ -12,11 +14,18 @@ from typing import AbstractSet, Iterator, Sequence
 from .._base.errors import listing
 from .._base.finding import Finding
 from .._hosts.syntax import addresses_by_name, lines_naming
+from .proc import read_system_file
 
 _SECONDS = 5.0
 # systemd-resolved looks at the file again within 3 s.
 _CACHE_SECONDS = 3.5
 _THREADS = 16
+
+
+def reads_file_first(root: str) -> bool:
+    """glibc asks nscd before any source, and of several hosts lines it goes by the last."""
+    first_sources = re.findall(rb"(?m)^[ \t]*hosts[ \t]*:[ \t]*(\w*)", read_system_file(root, "/etc/nsswitch.conf"))
+    return first_sources[-1:] == [b"files"] and not os.path.exists(os.path.join(root, "var/run/nscd/socket"))
 
 
 def _resolve(name: str) -> set[str]:
@@ -61,7 +70,8 @@ def check(on_disk: bytes, ours: AbstractSet[str], just_changed: bool) -> Iterato
         yield Finding(
             "resolver_mismatch",
             f"the system resolver does not answer as the file does for {found}",
-            "Put files first on the hosts line of /etc/nsswitch.conf, and flush any name cache.",
+            "Put files first on the hosts line of /etc/nsswitch.conf. With nscd, set 'check-files hosts yes' in "
+            "/etc/nscd.conf, and run 'nscd --invalidate hosts'.",
         )
     if len(answers) < len(names):
         yield Finding(

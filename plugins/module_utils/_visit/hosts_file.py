@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import functools
 import os
-import re
 from typing import Callable, Iterator, Sequence
 
 from .._base.errors import Error
@@ -26,7 +25,6 @@ from .._safefile.diff import diff
 from .._safefile.rewrite import FileError, Rewrite, Rewritten
 from .._safefile.update import update
 from .._system import identity, resolver
-from .._system.proc import read_system_file
 from .findings import about_content, about_file
 from .records import Desired, FileResult
 
@@ -180,9 +178,7 @@ class HostsFile:
         yield from owners.other_owners(owners.OwnedFile(self._root, self._real_path(), self.splice.outside))
         yield from owners.other_blocks(without_followed(self.splice.outside))
         yield from identity.check(self._root, self.desired.own_names, self.desired.own_address)
-        switch = read_system_file(self._root, "/etc/nsswitch.conf")
-        # Of several hosts lines, glibc goes by the last.
-        if self._audit or re.findall(rb"(?m)^[ \t]*hosts[ \t]*:[ \t]*(\w*)", switch)[-1:] != [b"files"]:
+        if self._audit or not resolver.reads_file_first(self._root):
             yield from resolver.check(on_disk, self.splice.wanted.keys(), just_changed)
 
 

@@ -100,7 +100,7 @@ KINDS = {
         "The system resolver answers differently from the file.",
         ERROR,
         ERROR,
-        "put files first on the hosts line of /etc/nsswitch.conf, or correct the DNS record",
+        "put files first on the hosts line of /etc/nsswitch.conf, flush nscd, or correct the DNS record",
     ),
     "resolver_unchecked": Kind("The system resolver did not answer for every name in time.", WARNING, WARNING),
     # The guard
