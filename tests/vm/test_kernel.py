@@ -37,7 +37,7 @@ start = (
 )
 sandbox.up()
 try:
-    sandbox.start(["python3", "-c", start], REPO).wait()
+    raise SystemExit(sandbox.start(["python3", "-c", start], REPO).wait())
 finally:
     sandbox.down()
 """
