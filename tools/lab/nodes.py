@@ -168,8 +168,6 @@ def _run_arguments(node: Node) -> list[str]:
         "--ulimit=nofile=20000:20000",
         "--ulimit=nproc=4096:4096",
         "--pids-limit=-1",
-        # Podman labels mounts with types that Debian's SELinux policy does not have.
-        "--security-opt=label=disable",
         f"--volume={SSH_KEY}.pub:/etc/ssh/lab_key.pub:ro",
         *(f"--volume={volume}" for volume in node.volumes),
     ]

@@ -14,6 +14,9 @@ done
 echo '127.0.0.1 localhost' >/run/hosts
 mount --bind -o ro /run/hosts /etc/hosts
 
+# Seeing SELinux, Podman would label its mounts with types that Debian's policy does not have.
+if mountpoint -q /sys/fs/selinux; then umount /sys/fs/selinux; fi
+
 # Mounted afresh, each cgroup hierarchy shows the sandbox's cgroup as its root.
 mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
 if [ "$cgroup_type" = cgroup2fs ]; then
