@@ -24,7 +24,7 @@ verifier:
   options:
     ansible-inventory: /run/kubehosts-lab/cluster.yml
     verbose: true
-    # One process for each cluster.
-    numprocesses: 2
+    # One process for each cluster. Molecule takes the value of an option only as a string.
+    numprocesses: "2"
     dist: loadgroup
-    durations: 10
+    durations: "10"
