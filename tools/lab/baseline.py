@@ -41,6 +41,7 @@ def restore(cluster: Cluster) -> bool:
     cluster.wait_until_serving(*cluster.control_planes)
     had_lease = wait_for("the API", lambda: [cluster.request("DELETE", _LEASE)])[0] is not None
     wait_for(f"the API of {cluster.name} to be clean", lambda: _clean_api(cluster), timeout=90)
+    wait_for("the kubelets to remove deleted pods' folders", lambda: not _deleted_pods(cluster), timeout=90)
     for via in cluster.control_planes:
         wait_for(f"{via.name} to reach the worker", functools.partial(_reaches_worker, cluster, via), timeout=90)
     return had_lease
@@ -78,6 +79,14 @@ def _clean_api(cluster: Cluster) -> bool:
     for path in left:
         cluster.request("DELETE", path)
     return not left and ready == dict.fromkeys(members, True)
+
+
+def _deleted_pods(cluster: Cluster) -> set[str]:
+    """Return the UIDs of pods that have left the API and still have a folder. A static pod's folder has no dash."""
+    script = "shopt -s nullglob; echo /{var/lib,srv}/kubelet/pods/*-*"
+    folders = " ".join(nodes.each(lambda node: node.run(script), cluster.members)).split()
+    known = {pod["metadata"]["uid"] for pod in cluster.request("GET", "/api/v1/pods")["items"]}
+    return {Path(folder).name for folder in folders} - known
 
 
 def _reaches_worker(cluster: Cluster, via: Node) -> bool:
