@@ -9,7 +9,7 @@ from pathlib import Path
 from tools.lab import nodes, workloads
 from tools.lab.admin import Admin
 from tools.lab.base import FILES, RUNTIME, LabError, wait_for
-from tools.lab.cluster import Cluster
+from tools.lab.cluster import Cluster, kubelet_root
 from tools.lab.nodes import Node
 
 _DEFAULT = "/api/v1/namespaces/default"
@@ -83,10 +83,9 @@ def _clean_api(cluster: Cluster) -> bool:
 
 def _deleted_pods(cluster: Cluster) -> set[str]:
     """Return the UIDs of pods that have left the API and still have a folder. A static pod's folder has no dash."""
-    script = "shopt -s nullglob; echo /{var/lib,srv}/kubelet/pods/*-*"
-    folders = " ".join(nodes.each(lambda node: node.run(script), cluster.members)).split()
+    listings = nodes.each(lambda node: node.run(f"ls {kubelet_root(node)}/pods"), cluster.members)
     known = {pod["metadata"]["uid"] for pod in cluster.request("GET", "/api/v1/pods")["items"]}
-    return {Path(folder).name for folder in folders} - known
+    return {uid for listing in listings for uid in listing.split() if "-" in uid} - known
 
 
 def _reaches_worker(cluster: Cluster, via: Node) -> bool:

@@ -138,7 +138,7 @@ class Cluster:
         volumes = (
             # Overlay mounts and subPath mounts need a real file system under them.
             "/var/lib/containerd",
-            _kubelet_root(node),
+            kubelet_root(node),
             f"{images.programs()}:/usr/local/bin:ro",
             f"{images.oldest_python()}:/opt/python:ro",
             f"{images.pod_images()}:/lab/images:ro",
@@ -203,7 +203,7 @@ class Cluster:
             apiserver_port=APISERVER_PORT,
             endpoint=self.lb.endpoint(LB_PORT),
             etcd=images.ETCD,
-            kubelet_root=_kubelet_root(node),
+            kubelet_root=kubelet_root(node),
             kubernetes=images.KUBERNETES,
             node_ip=",".join(node.addresses) if node.ipv6 else "",
             registry=images.REGISTRY,
@@ -223,5 +223,5 @@ def of(node: Node) -> Cluster:
     return next(cluster for cluster in (*CLUSTERS, DUAL) if node in (*cluster.members, *cluster.spares))
 
 
-def _kubelet_root(node: Node) -> str:
+def kubelet_root(node: Node) -> str:
     return KUBELET_ROOTS.get(node, "/var/lib/kubelet")

@@ -70,7 +70,7 @@ def test_the_only_apiserver_keeps_its_wrong_connection_and_the_run_says_so(singl
     assert "keeps its old connection" in found["detail"]
     follow(found["fix"])
     # The worker's kubelet has each request authorized through the load balancer, which readmits a server seconds late.
-    wait_for("the load balancer", lambda: single.kubectl("get", "--raw=/readyz"))
+    single.cluster.wait_until_serving(SOLO)
     assert single.kubectl("logs", pod.name, via=SOLO) == "hello\n"
 
 
