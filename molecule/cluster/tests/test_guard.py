@@ -79,6 +79,7 @@ def test_pods_follow_each_repair_and_the_apiserver_needs_no_roll(one):
 
 
 def test_a_worker_joins_and_logs_work_with_nothing_run(three, measured):
+    three.cluster.wait_until_issuing_tokens()
     three.variables["etchosts_follow_nodes"] = ["w?", "worker-*"]
     first = three.scale("-vvv")
     assert (first.rc, first.kinds("warning"), token_of(CP1) in first.output) == (0, set(), False)
@@ -126,6 +127,7 @@ def test_a_worker_joins_and_logs_work_with_nothing_run(three, measured):
 def test_following_outlasts_a_restart_and_a_revoked_token_and_overrides_nothing(one):
     (node,) = one.control_planes
     node.run("echo '192.0.2.9 worker-wiki' >>/etc/hosts")
+    one.cluster.wait_until_issuing_tokens()
     one.variables["etchosts_follow_nodes"] = ["worker-*"]
     assert one.scale().rc == 0
     copy = "cat /proc/$(pidof kube-apiserver)/root/etc/hosts"
