@@ -28,7 +28,9 @@ class ActionModule(Action):
         ask = self._facts if question.facts else self._api
         # Hosts that are not in step each put every question, and only the first should connect.
         return (
-            ask(question) if self.in_step else SharedValue(self.arguments["run"], question).once(lambda: ask(question))
+            ask(question)
+            if self.linear_strategy
+            else SharedValue(self.arguments["run"], question).once(lambda: ask(question))
         )
 
     def _facts(self, question: Question) -> Result:

@@ -33,10 +33,10 @@ class ActionModule(Action):
 
     def act(self) -> Result:
         draft, hosts = self.arguments["draft"], list(map(str, self.task_vars["ansible_play_hosts_all"]))
-        if self.in_step and not self._task.get_play().serial:
+        if self.linear_strategy and not self._task.get_play().serial:
             run = draft["run"] if draft else uuid.uuid4().hex
             made = self._final(run, draft) if draft else self._derive(run, hosts)
-            return {**made, "uses": self.arguments["uses"], "in_step": True}
+            return {**made, "uses": self.arguments["uses"], "linear_strategy": True}
 
         # Hosts that come here one after another are in the same run if they have come equally often.
         play = uuid.uuid5(uuid.NAMESPACE_OID, ascii([self.task_vars["ansible_play_name"], hosts])).hex
@@ -46,7 +46,7 @@ class ActionModule(Action):
         made = final.get() or SharedValue(run, "draft", settings).once(partial(self._derive, run, hosts))
         if draft:
             made = final.once(partial(self._final, run, made))
-        return {**made, "uses": {**self.arguments["uses"], play: number}, "in_step": self.in_step}
+        return {**made, "uses": {**self.arguments["uses"], play: number}, "linear_strategy": self.linear_strategy}
 
     def _final(self, run: str, draft: Mapping[str, Any]) -> Result:
         askers = list(draft["shares"]) or [self.host] * bool(draft["questions"])
@@ -67,7 +67,7 @@ class ActionModule(Action):
         )
         asked = questions(plan, self._is_real) if not askers and (stages or playbook == ROLE) else []
         batch, nodes = list(map(str, self.task_vars["ansible_play_batch"])), set(plan.selection.nodes)
-        shares = share_out(asked, [host for host in batch if host in nodes] or batch) if self.in_step else {}
+        shares = share_out(asked, [host for host in batch if host in nodes] or batch) if self.linear_strategy else {}
         return {
             "run": run,
             "stages": stages,
@@ -75,7 +75,7 @@ class ActionModule(Action):
             "whole": packed(plan),
             "shares": to_wire(shares),
             # Out of step, no host can count on another's share being done before it writes.
-            "questions": [] if self.in_step else to_wire(asked),
+            "questions": [] if self.linear_strategy else to_wire(asked),
         }
 
     def _table_settings(self) -> list[object]:

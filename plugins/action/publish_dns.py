@@ -40,7 +40,6 @@ class ActionModule(NodeAction):
             table=rows.text(table),
             keeps=rows.keeps(table),
             max_loss=node_options(self.variables, []).desired.max_loss,
-            released=self.brief.released,
-            superseded=self.brief.superseded,
+            exempt_from_max_loss=self.brief.exempt_from_max_loss,
             timeout=self.variables.get("etchosts_coredns_timeout", values.seconds) or request.timeout,
         )

@@ -55,7 +55,7 @@ class ActionModule(Action):
     def _is_last(self, scope: Scope) -> bool:
         """Tell that no later `serial` batch, and no slower host under the free strategy, has still to run the role."""
         waiting = self.task_vars["ansible_play_hosts"]
-        if self.in_step:
+        if self.linear_strategy:
             return (
                 not waiting or waiting[-1] in self.task_vars["ansible_play_batch"] or not self._task.get_play().serial
             )

@@ -9,8 +9,9 @@ from typing import ClassVar
 
 from ..module_utils._base.finding import Finding
 from ..module_utils._base.records import to_wire
-from ..module_utils._visit.records import Desired, NodeResult
-from ..plugin_utils._ansible import guard_steps
+from ..module_utils._nodefile.records import Desired
+from ..module_utils._visit.records import NodeResult
+from ..plugin_utils._ansible import guard
 from ..plugin_utils._ansible.node_action import NODE_ARGUMENTS, NodeAction, NothingToDoError
 from ..plugin_utils._report.results import TaskResult
 from ..plugin_utils._table import rows
@@ -59,11 +60,11 @@ class ActionModule(NodeAction):
             "path": hosts_path(self.variables),
             "desired": to_wire(desired),
             "table": table.packed if desired.present else "",
-            **guard_steps.program_argument(desired, stages),
+            **guard.program_argument(desired, stages),
         }
         visit = NodeResult.from_wire(self.run_module("etchosts_node", arguments)["node"])
         if not {"write", "verify"}.isdisjoint(self.arguments["stages"]):
-            visit = guard_steps.after_visit(self, desired, visit, writes="write" in stages)
+            visit = guard.after_visit(self, desired, visit, writes="write" in stages)
         if options.wants_inventory or not desired.present:
             return result._replace(visit=visit)
         detail = "populate_inventory_to_hosts_file is false, so the file gets no node entries."
@@ -85,6 +86,5 @@ class ActionModule(NodeAction):
             extra=(self.brief.load_balancer if options.wants_load_balancer else "") + rows.text(extra),
             own_names=self.node.names if options.wants_inventory else [],
             own_address=self.node.guessed_address,
-            released=self.brief.released,
-            superseded=self.brief.superseded,
+            exempt_from_max_loss=self.brief.exempt_from_max_loss,
         )

@@ -73,7 +73,7 @@ from ..module_utils._base import compile_once  # noqa: F401  # pylint: disable=u
 from ..module_utils._base.errors import Error
 from ..module_utils._base.packing import unpack
 from ..module_utils._base.records import to_wire
-from ..module_utils._visit.records import Desired
+from ..module_utils._nodefile.records import Desired
 from ..module_utils._visit.visit import STAGES, visit
 
 

@@ -53,7 +53,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire
-from ..module_utils._control.guard_access import STATES, manage
+from ..module_utils._guard.access import STATES, manage
 
 
 def main() -> None:

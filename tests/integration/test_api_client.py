@@ -20,7 +20,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._control import 
 )
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import Installation
-from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.distribution import UNKNOWN
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import UNKNOWN
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Client
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.kubeconfig import Credentials

@@ -90,7 +90,7 @@ def test_loss_guard_and_its_exceptions(hosts):
     assert "n3, n4, n5, n6, n7, n8, n9. If that is intended, confirm with -e etchosts_max_loss=100%" in refused["msg"]
     assert len(unpacked(etchosts_node(hosts, TABLE, stage="verify")["changes"])["removed"]) == 7
     assert hosts.read_bytes() == BASE + role_block(NINE.encode())
-    assert etchosts_node(hosts, TABLE, released=["n3", "n4", "n5", "10.0.0.6"])["changed"]
+    assert etchosts_node(hosts, TABLE, exempt_from_max_loss=["n3", "n4", "n5", "10.0.0.6"])["changed"]
 
 
 def test_run_without_changes_still_cleans_up(hosts):

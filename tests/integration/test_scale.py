@@ -290,7 +290,8 @@ def test_installers_variables_correct_a_block_that_was_derived_without_them(clus
     cluster.boot("box0", "box1", text=f"{LOCALHOST}{BEGIN}\n192.0.2.1 box0\n192.0.2.2 box1\n{END}\n")
     cluster.hosts(hosts.format("node_ip=198.51.100.1 node_name=srv-a", "node_ip=198.51.100.2"))
 
-    assert cluster.write().rc == 0
+    assert cluster.write().kinds("error") == {"loss_guard"}
+    assert cluster.write(etchosts_max_loss="100%").rc == 0
     assert cluster.block("box1") == ["198.51.100.1 srv-a box0", "198.51.100.2 box1"]
 
 

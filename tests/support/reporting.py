@@ -2,7 +2,8 @@
 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import NodeKind
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import FileResult, NodeResult
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import FileResult
+from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import NodeResult
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.commands import Commands
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.report import make_report
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.results import Log, TaskResult, appended

@@ -8,7 +8,8 @@ import os
 from typing import Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error
-from .._distros.detect import DISTRIBUTIONS, Installation, installation
+from .._distros.detect import Installation, installation
+from .._distros.table import DISTRIBUTIONS
 from .._hosts.pod_copy_merge import Merged
 from .._kubeapi import kubeconfig as kubeconfigs
 from .._kubeapi.client import REQUEST_TIMEOUT, Api, Client, is_local

@@ -15,7 +15,7 @@ from .._pods.node_file import FileOptions
 from .._system.proc import read_system_file
 from .._system.processes import Process, wait_until_clear
 from .._system.systemd import members, service_name, systemctl, unit_of
-from .readiness import BlindError, watch
+from .readiness import CannotListPodsError, watch
 
 
 class WorkerResult(NamedTuple):
@@ -89,7 +89,7 @@ def restart_worker(
     try:
         pods = watch(kubelet)
     except Error as error:
-        if not force and not isinstance(error, BlindError):
+        if not force and not isinstance(error, CannotListPodsError):
             return WorkerResult("skipped", f"A restart could not be checked. {error}.")
         notes.append(f"{error}, so the restart did not wait for them.")
     try:

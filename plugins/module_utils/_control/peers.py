@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Collection, NamedTuple, Sequence
 
 from .._base.errors import Error
-from .._distros.distribution import UNKNOWN
+from .._distros.table import UNKNOWN
 from .._kubeapi.client import Api, is_local
 from .._kubeapi.nodes import list_nodes
 from .._system.processes import wait_until_clear

@@ -24,7 +24,7 @@ _MARGIN = 3
 _INTERVAL = 0.5
 
 
-class BlindError(Error):
+class CannotListPodsError(Error):
     """Nothing on the node lets us see its pods."""
 
 
@@ -131,4 +131,4 @@ def watch(kubelet: Process, own: Api | None = None, but: str | None = None) -> R
     for api in apis:
         with contextlib.suppress(ForbiddenError):
             return ReadyPods(api, name, but)
-    raise BlindError(f"The node's pods can't be watched ({cause or f'{path} may not list them'})")
+    raise CannotListPodsError(f"The node's pods can't be watched ({cause or f'{path} may not list them'})")

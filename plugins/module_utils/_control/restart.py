@@ -14,7 +14,7 @@ from typing import Iterator, NamedTuple, Sequence
 from .._base.errors import Error, listing
 from .._distros.detect import installation
 from .._kubeapi.client import Api, ForbiddenError, is_local
-from .._kubeapi.restart_lease import NoTurnError, RestartLease
+from .._kubeapi.restart_lease import LeaseUnavailableError, RestartLease
 from .._pods.node_file import FileOptions, faults
 from .._system.containers import pod_uid
 from .._system.processes import wait_until_clear
@@ -68,7 +68,7 @@ class Restart:
                 return RestartResult("restarted", "", round(self._restart(), 1), self._notes)
         except _NoRestartError as verdict:
             return RestartResult(verdict.outcome, str(verdict), 0, self._notes)
-        except NoTurnError as error:
+        except LeaseUnavailableError as error:
             return RestartResult("skipped", f"{error}.", 0, self._notes)
 
     def _restart(self) -> float:
@@ -101,7 +101,7 @@ class Restart:
         try:
             # The apiserver's own pod turns Ready only at kubelet's pace. We ask the process.
             pods = method.kubelet and readiness.watch(method.kubelet, api, but=pod_uid(old.process.cgroup()))
-        except readiness.BlindError as error:
+        except readiness.CannotListPodsError as error:
             self._notes.append(f"{error}, so the restart left kubelet alone if it could, and did not wait for them.")
             method = method._replace(kubelet_unit=None)
         except Error as error:

@@ -8,19 +8,13 @@ import glob
 from typing import NamedTuple, Sequence
 
 from .._system.processes import Process, find
-from .distribution import UNKNOWN, Distribution
-from .k0s import K0S
-from .k3s import K3S
-from .kops import KOPS
-from .kubeadm import KUBEADM
-from .kubeasz import KUBEASZ
-from .microk8s import MICROK8S
-from .openshift import OPENSHIFT
-from .rke1 import RKE1
-from .rke2 import RKE2
+from .table import (
+    DISTRIBUTIONS,
+    K3S,
+    UNKNOWN,
+    Distribution,
+)
 
-# Where signs overlap, the first wins: OpenShift has a kubelet.conf too.
-DISTRIBUTIONS = (OPENSHIFT, KOPS, RKE1, KUBEADM, KUBEASZ, RKE2, K3S, K0S, MICROK8S, UNKNOWN)
 _PROGRAMS = {"etcd"}.union(*((*one.programs, one.apiserver_program, *one.kubelet_programs) for one in DISTRIBUTIONS))
 
 
@@ -57,7 +51,8 @@ class Installation(NamedTuple):
 
     def apiserver_is_set_up(self) -> bool:
         return any(
-            _exists(self.root, one.apiserver_signs) and not one.apiserver_is_off(self.root) for one in self._kin()
+            _exists(self.root, one.apiserver_signs) and not one.apiserver_is_off(self.root)
+            for one in self._possible_distributions()
         )
 
     def kind(self) -> NodeKind:
@@ -65,7 +60,7 @@ class Installation(NamedTuple):
         kubelet = self._oldest(*self.distribution.kubelet_programs, "kubelet")
         return NodeKind(self.distribution.name, apiserver, kubelet is not None)
 
-    def _kin(self) -> Sequence[Distribution]:
+    def _possible_distributions(self) -> Sequence[Distribution]:
         """Return the distributions whose signs count: while one's own program runs, those of others are leftovers."""
         return (self.distribution,) if self._oldest(*self.distribution.programs) else DISTRIBUTIONS
 

@@ -36,7 +36,7 @@ class Checks:
     def __init__(self, objects: Objects, port: int = 53, cluster_domain: str = "cluster.local") -> None:
         self._objects, self._port, self._service = objects, port, f"kubernetes.default.svc.{cluster_domain}"
 
-    def illness(self, pods: Sequence[Pod]) -> str:
+    def health_problem(self, pods: Sequence[Pod]) -> str:
         """Return why CoreDNS is unwell, or nothing."""
         for pod in pods:
             if not (pod.ready and pod.address):
@@ -61,7 +61,7 @@ class Checks:
         while True:
             try:
                 pods = self._objects.pods(*APPS)
-                problem = self.illness(pods)
+                problem = self.health_problem(pods)
             except Error as error:
                 problem = str(error)
             well_at = well_at if problem else time.monotonic()

@@ -7,7 +7,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from .._distros.distribution import Distribution
+from .._distros.table import Distribution
 from .objects import ConfigMap
 
 _LOOKUP = "lookup('kubehosts.cluster.table')"

@@ -10,7 +10,7 @@ from typing import Iterator, Sequence
 from .._base.errors import Error, listing
 from .._base.finding import SCALE, Finding
 from .._base.records import packed
-from .._distros.distribution import Distribution
+from .._distros.table import Distribution
 from .._hosts.syntax import pairs
 from . import servers
 from .checks import APPS, Checks, Pair, Reload
@@ -47,7 +47,7 @@ class Publisher:
     def _through(self, other: Owner, stored: Stored) -> DnsResult:
         """Write nothing. If the owner has been given the rows, all is well."""
         checks, wanted = self._checks(stored), Wanted(self._request, stored.ours).pairs
-        if problem := checks.illness(self._pods) or checks.lack(self._pods, wanted):
+        if problem := checks.health_problem(self._pods) or checks.lack(self._pods, wanted):
             raise Error(
                 f"{other.name} would undo an edit of the Corefile, and {problem}.", "dns_owned", fix=other.remedy
             )
@@ -68,7 +68,7 @@ class Publisher:
         if not self._dry:
             reload = self._await(checks, before, edited, list(dict.fromkeys([*added, *wanted])), removed)
         else:
-            reload = Reload("" if changed else checks.illness(self._pods) or checks.lack(self._pods, wanted))
+            reload = Reload("" if changed else checks.health_problem(self._pods) or checks.lack(self._pods, wanted))
         if reload.problem:
             return DnsResult(findings=[*findings, Finding("dns_failed", f"{reload.problem}.")])
         if reload.left_over:
@@ -89,8 +89,8 @@ class Publisher:
         if edited.text != stored.text and not self._request.audit:
             if self._request.present:
                 wanted.refuse_loss()
-            if illness := self._checks(stored).illness(self._pods):
-                raise refusal(f"CoreDNS is unwell already: {illness}", f"mend it, and run {SCALE}")
+            if health_problem := self._checks(stored).health_problem(self._pods):
+                raise refusal(f"CoreDNS is unwell already: {health_problem}", f"mend it, and run {SCALE}")
         return edited
 
     def _await(

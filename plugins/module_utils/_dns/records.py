@@ -18,8 +18,7 @@ class DnsRequest(NamedTuple):
     table: str = ""
     keeps: Sequence[Keep] = ()
     max_loss: str = MAX_LOSS
-    released: Sequence[str] = ()
-    superseded: str = ""
+    exempt_from_max_loss: Sequence[str] = ()
     audit: bool = False
     # Seconds for every pod to reload.
     timeout: float = 180

@@ -21,7 +21,9 @@ class Wanted:
     def __init__(self, request: DnsRequest, old: Sequence[Entry]) -> None:
         self._request, self._old = request, b"\n".join(_lines(old))
         table = request.table.encode().splitlines()
-        self._lines, self.missing = fill(table, request.keeps, [], [Block(0, 0, self._old)], set(request.released))
+        self._lines, self.missing = fill(
+            table, request.keeps, [], [Block(0, 0, self._old)], set(request.exempt_from_max_loss)
+        )
         self.entries = list(entries(b"\n".join(self._lines)))
         self.pairs = [(name, address) for address, names in self.entries for name in names]
 
@@ -29,8 +31,7 @@ class Wanted:
         request, marker = self._request, make_marker("# {mark} entries")
         splice = Splice(b"\n".join([marker.begin, self._old, marker.end]), BlockSpec(marker, lambda _: self._lines))
         percent = loss_limit(request.max_loss, "etchosts_max_loss")
-        superseded = set(entries(request.superseded.encode()))
-        refuse_loss(splice, "the Corefile", percent, "-e etchosts_max_loss=100%", set(request.released), superseded)
+        refuse_loss(splice, "the Corefile", percent, "-e etchosts_max_loss=100%", set(request.exempt_from_max_loss))
 
 
 def _lines(found: Iterable[Entry]) -> list[bytes]:

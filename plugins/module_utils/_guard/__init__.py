@@ -1,1 +1,1 @@
-"""The guard: a service that mends the hosts file between runs. It runs from a zipapp, without Ansible."""
+"""The guard, a service that mends the hosts file between runs: its state, its installation and its account."""

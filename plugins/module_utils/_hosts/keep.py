@@ -55,7 +55,7 @@ def fill(
     keeps: Sequence[Keep],
     extra: Sequence[bytes],
     blocks: Sequence[Block],
-    released: AbstractSet[str] = frozenset(),
+    exempt_from_max_loss: AbstractSet[str] = frozenset(),
 ) -> Filled:
     """Return the block's lines. The first of the blocks to know a host speaks for it."""
     if not keeps:
@@ -76,7 +76,7 @@ def fill(
     unclaimed = [
         entry
         for entry in matching([word for index in indexes for word in index])
-        if entry not in claimed and released.isdisjoint([entry.address, *entry.names])
+        if entry not in claimed and exempt_from_max_loss.isdisjoint([entry.address, *entry.names])
     ]
     found = [own or ([] if keep.names else unclaimed) for keep, own in zip(keeps, found)]
 

@@ -29,10 +29,9 @@ def refuse_loss(
     path: str,
     percent: float,
     confirm: str,
-    released: AbstractSet[str] = frozenset(),
-    superseded: AbstractSet[Entry] = frozenset(),
+    exempt: AbstractSet[str] = frozenset(),
 ) -> None:
-    """A host with a `released` name or address does not count, nor does one whose lines are all `superseded`."""
+    """A host with a name or address in `exempt` does not count."""
     # The lines of a dual-stack or over-long entry share their first name.
     hosts: dict[str, list[Entry]] = {}
     for entry in splice.old_entries():
@@ -41,8 +40,7 @@ def refuse_loss(
     lost = [
         host
         for host, lines in hosts.items()
-        if staying.isdisjoint(pairs(lines)) and released.isdisjoint(word for pair in pairs(lines) for word in pair)
-        if not all(line in superseded for line in lines)
+        if staying.isdisjoint(pairs(lines)) and exempt.isdisjoint(word for pair in pairs(lines) for word in pair)
     ]
     if len(lost) > 1 and len(lost) * 100 > percent * len(hosts):
         raise Error(

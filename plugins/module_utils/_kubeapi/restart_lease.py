@@ -20,7 +20,7 @@ NAME = "kubehosts-restart"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 
 
-class NoTurnError(Exception):
+class LeaseUnavailableError(Exception):
     """Another run has the turn, or there is no telling."""
 
 
@@ -54,7 +54,7 @@ class RestartLease:
             return json.loads(answer.body)
         if answer.status in (400, 401, 403, 404, 422):
             return None
-        raise NoTurnError(f"Another run may be restarting a control plane (Lease {NAME}: {answer.message()})")
+        raise LeaseUnavailableError(f"Another run may be restarting a control plane (Lease {NAME}: {answer.message()})")
 
     def _clear_if_expired(self) -> None:
         answer = self._ask("GET", f"{_LEASES}/{NAME}")
@@ -65,7 +65,7 @@ class RestartLease:
         created = calendar.timegm(time.strptime(lease["metadata"]["creationTimestamp"], "%Y-%m-%dT%H:%M:%SZ"))
         left = created + spec.get("leaseDurationSeconds", 0) - time.time()
         if left > 0:
-            raise NoTurnError(
+            raise LeaseUnavailableError(
                 f"Another run is restarting {spec.get('holderIdentity')}. If that run has died, its Lease"
                 f" kube-system/{NAME} can be deleted, and expires in {left:.0f} s"
             )

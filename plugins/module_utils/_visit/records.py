@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What the controller asks of a node, and what the node answers."""
+"""What a node answers to a visit."""
 
 from __future__ import annotations
 
@@ -9,79 +9,9 @@ from typing import Any, Mapping, NamedTuple, Sequence
 from .._base.finding import Finding
 from .._base.records import from_wire, list_of
 from .._distros.detect import NodeKind
-from .._hosts.conflicts import Conflict
-from .._hosts.defaults import MAX_LOSS, ROLE_MARKER, SYSTEM_PATH
-from .._hosts.keep import Keep
+from .._guard.state import GuardResult
+from .._nodefile.records import FileResult
 from .._pods.refresh import PodState
-
-
-class Desired(NamedTuple):
-    """What a node's file should say, and the policies for getting there. The controller has checked every value."""
-
-    path: str = SYSTEM_PATH
-    marker: str = ROLE_MARKER
-    present: bool = True
-    # Hosts-format text: the whole cluster's lines, and those for this node alone.
-    table: str = ""
-    extra: str = ""
-    keeps: Sequence[Keep] = ()
-    own_names: Sequence[str] = ()
-    # Set if the node should check that it has this address.
-    own_address: str | None = None
-    adopt: Sequence[str] = ()
-    on_conflict: str = "warn"
-    on_own_loopback: str = "keep"
-    max_loss: str = MAX_LOSS
-    # Names and addresses that the loss guard lets go, and lines that it lets be corrected.
-    released: Sequence[str] = ()
-    superseded: str = ""
-    backup: bool = False
-    cloud_init: str = "template"
-    override_machine_config: bool = False
-    # Whether `path` is the node's real hosts file. Only then do its owners, its pods and the resolver matter.
-    system: bool = False
-    lock_timeout: float = 30
-    # None leaves each of these as it is on the node.
-    guard: bool | None = None
-    follow_nodes: Sequence[str] | None = None
-    guard_metrics: str | None = None
-
-    @classmethod
-    def from_wire(cls, data: Mapping[str, Any]) -> Desired:
-        return from_wire(cls, data, keeps=list_of(Keep))
-
-
-class FileResult(NamedTuple):
-    """What a write did to the file, or what an audit says that a write would do."""
-
-    changed: bool = False
-    findings: Sequence[Finding] = ()
-    conflicts: Sequence[Conflict] = ()
-    # Packed, and so the same text on nodes that change alike: the lists `added` and `removed` of [name, address].
-    changes: str = ""
-    # Of the added pairs, the node's own that other lines of the file have already. Only an audit tells.
-    own_present: Sequence[Sequence[str]] = ()
-    # Packed: the names that stop resolving, when the block is removed.
-    unresolved: str = ""
-    # In a dry run, of the mappings that the file would have.
-    digest: str | None = None
-
-    @classmethod
-    def from_wire(cls, data: Mapping[str, Any]) -> FileResult:
-        return from_wire(cls, data, findings=list_of(Finding), conflicts=list_of(Conflict))
-
-
-class GuardResult(NamedTuple):
-    """The guard as the visit leaves it."""
-
-    changed: bool = False
-    active: bool = False
-    # The CRC-32 of its program. 0 if there is none, or the visit has seen to it.
-    program: int = 0
-    # Whether it has patterns of Nodes to follow, and whether it had a token before the visit.
-    follows: bool = False
-    had_access: bool = False
-    followed: Sequence[str] = ()
 
 
 class NodeResult(NamedTuple):

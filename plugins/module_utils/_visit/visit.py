@@ -8,11 +8,12 @@ from typing import Collection, NamedTuple
 
 from .._base.errors import Error
 from .._distros.detect import detect
+from .._guard.install import GuardVisit
+from .._nodefile.hosts_file import HostsFile
+from .._nodefile.records import Desired
 from .._pods.node_file import NodeFile
 from .._pods.refresh import refresh
-from .guard import GuardVisit
-from .hosts_file import HostsFile
-from .records import Desired, NodeResult
+from .records import NodeResult
 
 # `verify` looks at whatever `write` and `refresh` do not. With `restart`, the apiserver's copy is left stale, since
 # that is how a restart is known to be due; `refresh_apiserver` is for when none came.

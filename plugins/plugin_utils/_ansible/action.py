@@ -45,7 +45,7 @@ class Action(ActionBase):
         return AnsibleView(self.task_vars, parameters, self._templar, self._loader)
 
     @property
-    def in_step(self) -> bool:
+    def linear_strategy(self) -> bool:
         """Whether all hosts of a batch finish a task before any starts the next."""
         return not str(self._task.get_play().strategy).endswith(("free", "host_pinned"))
 

@@ -15,12 +15,12 @@ from .sharing import SharedValue
 
 _SOURCES = Path(__file__).parents[2] / "module_utils"
 _PACKAGE = "kubehosts"
-_MAIN = f"from {_PACKAGE}._guard.main import main\n\nmain()\n"
+_MAIN = f"from {_PACKAGE}._guard.daemon.main import main\n\nmain()\n"
 
 
 def build() -> bytes:
     files = {"__main__.py": _MAIN.encode(), f"{_PACKAGE}/__init__.py": b""}
-    for path in _imported_by(_SOURCES / "_guard/main.py"):
+    for path in _imported_by(_SOURCES / "_guard/daemon/main.py"):
         files[f"{_PACKAGE}/{path.relative_to(_SOURCES)}"] = path.read_bytes()
     archive = io.BytesIO()
     # Not compressed, since that would make the bytes depend on the controller's zlib.

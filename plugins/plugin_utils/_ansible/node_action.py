@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from ...module_utils._base.errors import Error
 from ...module_utils._base.finding import Finding
-from ...module_utils._visit.records import Desired
+from ...module_utils._nodefile.records import Desired
 from .._report.results import Log, TaskResult, appended
 from .._report.summary import inventory_errors
 from .._table import values

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import unpacked
-from ...module_utils._visit.records import FileResult
+from ...module_utils._nodefile.records import FileResult
 from .._table.wording import some
 from .format import ChangeGroup, NameChange
 

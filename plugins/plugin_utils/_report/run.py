@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from ...module_utils._base.finding import Finding
-from ...module_utils._visit.records import FileResult
+from ...module_utils._nodefile.records import FileResult
 from .._table.plan import Plan
 from .results import ApiserverCheck, Log
 

@@ -44,8 +44,7 @@ class Plan(NamedTuple):
     # Each node's address that nobody set, and that it should therefore check.
     guessed: Mapping[str, str] = {}
     # For the loss guard: see Desired.
-    released: Sequence[str] = ()
-    superseded: str = ""
+    exempt_from_max_loss: Sequence[str] = ()
     # The nodes whose facts are wanted, and whether by a template, which may need any of them.
     needs_facts: Mapping[str, bool] = {}
     # Listed hosts that the cluster has as Nodes, and that etchosts_nodes keeps out.
@@ -115,8 +114,7 @@ class Brief(NamedTuple):
     # For a node that wants no node entries.
     services: Table
     load_balancer: str
-    released: Sequence[str]
-    superseded: str
+    exempt_from_max_loss: Sequence[str]
     control_planes_chosen: bool
     control_planes_known: bool
     # None if the host is not a node.
@@ -132,8 +130,7 @@ class Brief(NamedTuple):
             Table.of([*plan.hosts, *plan.services]),
             Table.of(plan.services),
             row_rules.text(plan.load_balancer),
-            plan.released,
-            plan.superseded,
+            plan.exempt_from_max_loss,
             selection.control_planes_chosen,
             bool(selection.control_planes),
         )

@@ -21,7 +21,7 @@ from .installers import Installers
 from .member import Member
 from .plan import Plan
 from .rows import Row
-from .selection import MAX_HOSTS, Inventory, select, with_judged
+from .selection import MAX_HOSTS, Inventory, add_nodes_found_in_api, select
 from .settings import ClusterSettings, invalid, misspelt, node_options
 from .values import InvalidError, UnknownError, Variables
 
@@ -56,7 +56,7 @@ def make_plan(inventory: Inventory, answers: Answers, known: Vocabulary, *, unin
     plan = planner.without_table() if uninstalling else planner.with_table()
     judged = plan.hosts_at(answers.nodes.items())
     return plan._replace(
-        selection=with_judged(plan.selection, judged),
+        selection=add_nodes_found_in_api(plan.selection, judged),
         kept_out=judged if plan.selection.nodes_chosen else [],
         report_path=planner.report_path(),
         coredns=planner.settings.get("etchosts_coredns", values.flag),
@@ -90,7 +90,7 @@ class _Planner:
         balancer = row_rules.entry_rows("loadbalancer_apiserver", [entry] if entry else [])
         services, extras = self._service_rows(), self._extra_rows()
         taken = row_rules.by_name([*balancer, *services, *(row for rows in extras.values() for row in rows)])
-        members, superseded = self._members(domain, taken)
+        members = self._members(domain, taken)
         hosts = [self._row(member) for member in members]
 
         self.findings += row_rules.shared_addresses(row for row in hosts if row.owner in self.nodes)
@@ -108,8 +108,7 @@ class _Planner:
             extra=Counter(line for rows in extras.values() for row in rows for line in row.lines()),
             guessed={member.host: address for member in members if (address := member.guessed_address())},
             # A Service gets a new address whenever it is recreated, which is no sign of a wrong inventory.
-            released=[*(row.names[0] for row in services), *self._released(domain)],
-            superseded=superseded,
+            exempt_from_max_loss=[*(row.names[0] for row in services), *self._excluded_names(domain)],
             needs_facts=self.needs_facts,
             ignored_kinds=self.settings.get("etchosts_audit_ignore", values.each(self._ignorable)) or [],
         )
@@ -124,8 +123,7 @@ class _Planner:
                 self.findings.append(invalid(error, host))
         return None
 
-    def _members(self, domain: str, taken: Collection[str]) -> tuple[list[Member], str]:
-        """Return the table's hosts, and the lines that they had before installers' variables moved them."""
+    def _members(self, domain: str, taken: Collection[str]) -> list[Member]:
         # Nodes come first, so that a reverse lookup of an address that another host shares gives the node.
         order = sorted(self.selection.listed, key=lambda host: (host not in self.nodes, host.lower()))
         outsiders = group_rules.outsiders(self.inventory.groups)
@@ -133,18 +131,13 @@ class _Planner:
         members = [one for one in members if self._is_listed(one, one.host in outsiders)]
         row_rules.drop_shared_labels(members, taken)
         nodes = [member for member in members if member.host in self.nodes]
-        before = [(Row(node.host, node.addresses, node.all_names()), list(node.faults.values())) for node in nodes]
         installers = Installers(self.variables, self.answers.gathered, domain)
         installers.correct(nodes, members, taken)
         row_rules.drop_shared_labels(members, taken)
         self.findings += installers.findings
-        superseded = []
-        for node, (old, faults) in zip(nodes, before, strict=True):
-            # The old line has to be known too, for the loss guard to let its correction through.
-            wanted = [fault for fault in faults if self._awaits_facts(node.host, fault)]
-            self._note_faults(node.host, [*node.faults.values(), *wanted])
-            superseded += [old] if old.addresses.keys() - node.addresses.keys() and not faults else []
-        return members, row_rules.text(superseded)
+        for node in nodes:
+            self._note_faults(node.host, list(node.faults.values()))
+        return members
 
     def _derive(self, host: str, domain: str) -> Member:
         return member_rules.derive(host, self.variables[host], domain, lambda one: self._connection_addresses[one] > 1)
@@ -230,8 +223,8 @@ class _Planner:
                 )
         return rows
 
-    def _released(self, domain: str) -> Iterator[str]:
-        for host in self.selection.released:
+    def _excluded_names(self, domain: str) -> Iterator[str]:
+        for host in self.selection.exempt_from_max_loss:
             member = member_rules.derive(host, self.variables.get(host) or Variables({}), domain, lambda _: False)
             yield from member.all_names() or member.addresses
 

@@ -44,7 +44,7 @@ class Selection(NamedTuple):
     nodes_chosen: bool = False
     control_planes_chosen: bool = False
     # Excluded by their own or their group's name, which vouches for their going.
-    released: Sequence[str] = ()
+    exempt_from_max_loss: Sequence[str] = ()
     # The hosts for each reason to be, or not to be, a node.
     reasons: Mapping[str, Sequence[str]] = {}
 
@@ -71,7 +71,7 @@ def select(inventory: Inventory, hosts: Mapping[str, Variables], findings: list[
         listed = [host for host in listed if host in wanted]
         if not listed and hosts:
             findings.append(Finding("invalid_inventory", "etchosts_hosts matches no host. Fix the pattern."))
-    excluded, released = matching("etchosts_exclude")
+    excluded, exempt_from_max_loss = matching("etchosts_exclude")
     known_down = matching("etchosts_known_down")[0] or set()
 
     def kept(candidates: list[str]) -> list[str]:
@@ -89,12 +89,12 @@ def select(inventory: Inventory, hosts: Mapping[str, Variables], findings: list[
         ],
         nodes_chosen=CHOSEN_NODES in groups,
         control_planes_chosen=CHOSEN_CONTROL_PLANES in groups,
-        released=released,
+        exempt_from_max_loss=exempt_from_max_loss,
         reasons=_reasons(hosts, why, taken, set(listed), excluded or set(), CHOSEN_NODES in groups),
     )
 
 
-def with_judged(selection: Selection, judged: Sequence[str]) -> Selection:
+def add_nodes_found_in_api(selection: Selection, judged: Sequence[str]) -> Selection:
     """Add the listed hosts that the cluster has as Nodes."""
     judged = [] if selection.nodes_chosen else judged
     nodes, taken = [*selection.nodes, *judged], {*selection.nodes, *judged}

@@ -15,7 +15,7 @@ from ...module_utils._base.finding import Finding
 from ...module_utils._hosts.claims import compile_patterns
 from ...module_utils._hosts.defaults import SYSTEM_PATH
 from ...module_utils._hosts.syntax import Entry
-from ...module_utils._visit.records import Desired
+from ...module_utils._nodefile.records import Desired
 from . import values
 from .values import InvalidError, Variables
 from .wording import some

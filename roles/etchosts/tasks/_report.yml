@@ -3,7 +3,7 @@
   kubehosts.cluster.report:
     plan: "{{ __kubehosts_plan.whole | default('') }}"
   delegate_to: localhost
-  run_once: &once "{{ __kubehosts_plan.in_step | default(true) }}"  # noqa: run-once[task]
+  run_once: &once "{{ __kubehosts_plan.linear_strategy | default(true) }}"  # noqa: run-once[task]
   register: __kubehosts_report
 
 - name: Hand it to AWX as a statistic

@@ -6,5 +6,5 @@
   kubehosts.cluster.summary:
     text: "{{ __kubehosts_report.summary }}"
   delegate_to: localhost
-  run_once: "{{ __kubehosts_plan.in_step }}"  # noqa: run-once[task]
+  run_once: "{{ __kubehosts_plan.linear_strategy }}"  # noqa: run-once[task]
   when: __kubehosts_report.summary is defined

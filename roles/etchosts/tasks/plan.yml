@@ -19,7 +19,7 @@
   delegate_to: "{{ __kubehosts_question.host }}"
   delegate_facts: true
   # A task that every host skips costs the controller nearly as much as one that every host runs.
-  run_once: "{{ __kubehosts_draft.in_step | default(true) and not __kubehosts_draft.shares | default(false) }}"  # noqa: run-once[task]
+  run_once: "{{ __kubehosts_draft.linear_strategy | default(true) and not __kubehosts_draft.shares | default(false) }}"  # noqa: run-once[task]
   register: __kubehosts_gathered
 
 - name: Complete the table with every host's answers
@@ -27,5 +27,5 @@
     <<: *run
     draft: "{{ __kubehosts_draft }}"
   delegate_to: localhost
-  run_once: "{{ __kubehosts_draft.in_step | default(true) }}"  # noqa: run-once[task]
+  run_once: "{{ __kubehosts_draft.linear_strategy | default(true) }}"  # noqa: run-once[task]
   register: __kubehosts_plan

@@ -8,7 +8,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserv
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.kubelet_check import judge, unchecked
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.records import KubeletCheck
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import Installation
-from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.distribution import UNKNOWN
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import UNKNOWN
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Answer, is_local
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.nodes import ClusterNode
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system import processes

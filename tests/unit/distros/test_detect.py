@@ -5,7 +5,7 @@ import os
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
-from ansible_collections.kubehosts.cluster.plugins.module_utils._distros import rancher
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros import table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import identify
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system.containers import restart_command
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process
@@ -120,7 +120,7 @@ def test_kubelites_flags_come_from_its_files(tmp_path):
 def test_ranchers_settings_come_from_its_files_and_units(tmp_path, files):
     node(tmp_path, [], files)
 
-    assert rancher.setting("k3s", "data-dir", str(tmp_path)) == "/data/k3s"
+    assert table._rancher_setting("k3s", "data-dir", str(tmp_path)) == "/data/k3s"
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import json
 import re
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import DISTRIBUTIONS
-from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.kubeadm import KUBEADM
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import DISTRIBUTIONS, KUBEADM
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns import checks, query
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.objects import RECORD, Objects
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.publish import Publisher
@@ -195,7 +194,7 @@ def test_the_loss_guard_applies_and_a_host_that_is_not_known_keeps_its_entry(clu
     cluster.run()
     assert (kinds(cluster.run("192.0.2.1 n1\n")), cluster.writes) == (["loss_guard"], [])
     assert not cluster.run("192.0.2.1 n1\n", keeps=[Keep("n2", ["n2"], (), 1), Keep("n3", ["n3"], (), 1)]).changed
-    assert cluster.run("192.0.2.1 n1\n", released=["n2"]).changed
+    assert cluster.run("192.0.2.1 n1\n", exempt_from_max_loss=["n2"]).changed
 
 
 @pytest.mark.parametrize(

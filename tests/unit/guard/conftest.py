@@ -4,11 +4,11 @@ import threading
 import time
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.loop import Guard
-from ansible_collections.kubehosts.cluster.plugins.module_utils._service.store import Store
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.guard import GuardVisit
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.hosts_file import HostsFile
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import Desired
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.loop import Guard
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.install import GuardVisit
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import Store
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
 
 TABLE = "10.0.0.1 cp1\n10.0.0.2 w1\n10.0.0.3 w2\n"
 

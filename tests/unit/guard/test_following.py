@@ -1,8 +1,10 @@
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.known_nodes import DOUBT_SECONDS, KnownNodes
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.known_nodes import (
+    DOUBT_SECONDS,
+    KnownNodes,
+)
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import ACCESS, STATUS, Access, encoded
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import Claim
-from ansible_collections.kubehosts.cluster.plugins.module_utils._service.access import Access
-from ansible_collections.kubehosts.cluster.plugins.module_utils._service.store import ACCESS, STATUS, encoded
 
 from tests.support import node_api
 from tests.support.node_api import node as api_node
@@ -23,7 +25,7 @@ def api(node, tmp_path):
             ACCESS, encoded(Access("127.0.0.1", server.port, server.ca.decode(), server.token))
         )
         server.send = lambda kind, item: server.events.put({"type": kind, "object": item})
-        node.run(follow_nodes=["w*", "localhost"], released=["wrecked", "10.0.1.2"])
+        node.run(follow_nodes=["w*", "localhost"], exempt_from_max_loss=["wrecked", "10.0.1.2"])
         server.grant()
         node.start()
         node.until(lambda: node.store.status().listed_with)

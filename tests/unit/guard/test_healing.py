@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import watch
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.backoff import Backoff
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import watch
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.backoff import Backoff
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.lock import Lock
-from ansible_collections.kubehosts.cluster.plugins.module_utils._service.store import STATE
 
 LOCALHOST = "127.0.0.1 localhost\n"
 THEIRS = "# theirs\n192.0.2.7 theirs\n"

@@ -7,9 +7,9 @@ import zipfile
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction, writer
-from ansible_collections.kubehosts.cluster.plugins.module_utils._service.store import STATE
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import guard_program
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.settings import node_options
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
@@ -105,5 +105,5 @@ def test_the_program_is_reproducible_and_needs_only_python(tmp_path):
     assert zipfile.ZipFile(path).namelist() == sorted(zipfile.ZipFile(path).namelist())
 
     # This only imports it.
-    script = f"import sys; sys.path.insert(0, '{path}'); import kubehosts._guard.main, kubehosts._guard.follower"
+    script = f"import sys; sys.path.insert(0, '{path}'); import kubehosts._guard.daemon.main, kubehosts._guard.daemon.follower"
     subprocess.run([sys.executable, "-I", "-S", "-c", script], check=True)

@@ -7,11 +7,11 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import to_wire
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudconfig import lookup
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudinit import CloudInit
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.hosts_file import HostsFile
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import Desired
 
 from tests.support.hosts_files import BASE, kinds, kubespray_block, put, role_block, the_finding
 

@@ -51,10 +51,6 @@ def test_they_count_only_on_nodes():
     assert (lines(hosts, {"masters": ["vm1"]}), warnings(hosts, {"masters": ["vm1"]})) == ([f"{A} vm1", f"{B} db"], [])
 
 
-def test_the_line_that_was_derived_without_them_may_be_corrected():
-    assert plan({"vm1": {"ansible_host": A, "node_ip": B, "node_name": "a"}}).superseded == f"{A} vm1\n"
-
-
 @pytest.mark.parametrize("name", ["private_ip", "private_ip_address", "private_ipv4"])
 def test_an_ambiguous_address_is_a_warning_with_the_line_that_chooses_it(name):
     (found,) = plan({"vm1": {"ansible_host": A, name: B}}).findings

@@ -9,7 +9,7 @@ GROUPS = {"rack": ["w2", "x1"]}
 
 
 @pytest.mark.parametrize(
-    ("value", "excluded", "released"),
+    ("value", "excluded", "exempt_from_max_loss"),
     [
         ("w2  # replaced by w1", "w2", "w2"),
         ("w*", "w1 w2", ""),
@@ -19,10 +19,10 @@ GROUPS = {"rack": ["w2", "x1"]}
         ("w*:&rack", "w2", ""),
     ],
 )
-def test_patterns_exclude_but_only_literal_names_pass_the_loss_guard(value, excluded, released):
+def test_patterns_exclude_but_only_literal_names_pass_the_loss_guard(value, excluded, exempt_from_max_loss):
     made = plan(HOSTS, GROUPS, {"etchosts_exclude": value})
     assert sorted(HOSTS.keys() - set(made.selection.listed)) == excluded.split()
-    assert (made.released, made.findings) == (released.split(), [])
+    assert (made.exempt_from_max_loss, made.findings) == (exempt_from_max_loss.split(), [])
 
 
 @pytest.mark.parametrize("variable", ["etchosts_exclude", "etchosts_hosts", "etchosts_known_down"])

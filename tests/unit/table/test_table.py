@@ -174,7 +174,7 @@ def test_excluded_and_known_down_hosts():
 
     made = plan(hosts, {"rack": ["n10"]})
 
-    assert (made.selection.nodes, made.selection.known_down, made.released) == (["n10"], ["n10"], ["n1"])
+    assert (made.selection.nodes, made.selection.known_down, made.exempt_from_max_loss) == (["n10"], ["n10"], ["n1"])
     assert [(found.kind, "typo" in found.detail) for found in made.findings] == [("suspect_setting", True)]
 
 

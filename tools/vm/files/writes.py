@@ -9,9 +9,9 @@ import os
 import sys
 from pathlib import Path
 
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
+from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.hosts_file import HostsFile
-from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import Desired
 
 
 def write(number: int) -> None:

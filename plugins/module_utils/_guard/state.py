@@ -7,7 +7,7 @@ from __future__ import annotations
 import json
 import os
 import zlib
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._base.records import from_wire, to_wire
@@ -100,3 +100,27 @@ def replace(path: str, content: bytes, mode: int = 0o600, like: int | None = Non
     write_new(f"{path}.new", content, like, mode)
     os.rename(f"{path}.new", path)
     sync_folder(path)
+
+
+class Access(NamedTuple):
+    # Of this node's own apiserver.
+    address: str
+    port: int
+    ca: str
+    token: str
+
+    def __repr__(self) -> str:
+        return f"Access({self.address}, {self.port})"
+
+
+class GuardResult(NamedTuple):
+    """The guard as the visit leaves it."""
+
+    changed: bool = False
+    active: bool = False
+    # The CRC-32 of its program. 0 if there is none, or the visit has seen to it.
+    program: int = 0
+    # Whether it has patterns of Nodes to follow, and whether it had a token before the visit.
+    follows: bool = False
+    had_access: bool = False
+    followed: Sequence[str] = ()

@@ -8,7 +8,9 @@ from collections.abc import Collection, Iterator
 
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._base.records import list_of
-from ...module_utils._visit.records import Desired, GuardResult, NodeResult
+from ...module_utils._guard.state import GuardResult
+from ...module_utils._nodefile.records import Desired
+from ...module_utils._visit.records import NodeResult
 from .._table import values
 from .guard_program import packed_program, program_checksum
 from .node_action import NodeAction

@@ -9,14 +9,14 @@ import os
 import time
 from typing import Callable, NamedTuple, Sequence
 
-from .._base.errors import Error, listing
-from .._hosts.block import blank_out, find_blocks, make_marker
-from .._hosts.claims import Claim, Refusal
-from .._hosts.followed import followed_entries, without_followed
-from .._safefile.rewrite import FileError, Rewrite, Rewritten, leftovers, read
-from .._safefile.update import update
-from .._service.store import STATE, Status, Store
-from .._visit.records import Desired
+from ..._base.errors import Error, listing
+from ..._hosts.block import blank_out, find_blocks, make_marker
+from ..._hosts.claims import Claim, Refusal
+from ..._hosts.followed import followed_entries, without_followed
+from ..._nodefile.records import Desired
+from ..._safefile.rewrite import FileError, Rewrite, Rewritten, leftovers, read
+from ..._safefile.update import update
+from ..state import STATE, Status, Store
 from . import rival
 from .backoff import STRIKES, Backoff
 from .journal import ERROR, INFO, WARNING, Condition, log, printable

@@ -10,8 +10,8 @@ import threading
 import time
 from typing import Callable
 
-from .._base.errors import Error
-from .._service.access import Access
+from ..._base.errors import Error
+from ..state import Access
 from .journal import INFO, WARNING, Condition, log
 from .known_nodes import KnownNodes
 from .node_api import ExpiredError, NodeApi

@@ -18,7 +18,7 @@ from .._hosts.followed import without_followed
 from .._hosts.keep import Filled, fill
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import BlockSpec, Splice
-from .._hosts.syntax import entries, lines_naming, mapping_digest, pairs
+from .._hosts.syntax import lines_naming, mapping_digest, pairs
 from .._owners import owners
 from .._owners.template import Templates
 from .._safefile.diff import diff
@@ -119,7 +119,7 @@ class HostsFile:
     def _fill(self, blocks: Sequence[Block]) -> Filled:
         desired = self.desired
         table, extra = desired.table.encode().splitlines(), desired.extra.encode().splitlines()
-        return fill(table, desired.keeps, extra, blocks, set(desired.released))
+        return fill(table, desired.keeps, extra, blocks, set(desired.exempt_from_max_loss))
 
     def edit(self, data: bytes | None) -> bytes | None:
         if data is None and not self.desired.present:
@@ -147,8 +147,7 @@ class HostsFile:
             raise refusal(desired.path, splice.conflicts, "etchosts_on_conflict")
         if desired.present and not splice.same_entries:
             percent = loss_limit(desired.max_loss, "etchosts_max_loss")
-            superseded = set(entries(desired.superseded.encode()))
-            refuse_loss(splice, desired.path, percent, "-e etchosts_max_loss=100%", set(desired.released), superseded)
+            refuse_loss(splice, desired.path, percent, "-e etchosts_max_loss=100%", set(desired.exempt_from_max_loss))
 
     def _on_node(self, path: str) -> str:
         return "/" + os.path.relpath(path, self._root)

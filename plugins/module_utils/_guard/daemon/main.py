@@ -11,7 +11,7 @@ import socket
 import threading
 import traceback
 
-from .._service.store import Store
+from ..state import Store
 from .backoff import PAUSE
 from .loop import Guard
 

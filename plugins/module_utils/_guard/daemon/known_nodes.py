@@ -7,7 +7,7 @@ from __future__ import annotations
 import math
 from typing import Iterable, Sequence
 
-from .._hosts.claims import Claim, compile_patterns
+from ..._hosts.claims import Claim, compile_patterns
 
 # A list that lacks more than one of the known Nodes, and more than this share, may come from a restored etcd.
 _SUSPECT_SHARE = 0.34

@@ -11,16 +11,15 @@ from typing import NamedTuple, Sequence
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._base.records import from_wire
+from .._control import apiserver as _apiserver
 from .._hosts.followed import followed_names
 from .._kubeapi.client import REQUEST_TIMEOUT, Answer, Client
-from .._kubeapi.guard_account import NAMESPACE, SELECTOR, Account
 from .._kubeapi.kubeconfig import Credentials
 from .._pods.node_file import NodeFile
-from .._service import unit
-from .._service.access import Access
-from .._service.store import ACCESS, Store, checksum, encoded
 from .._system.processes import wait_until_clear
-from . import apiserver as _apiserver
+from . import unit
+from .account import NAMESPACE, SELECTOR, Account
+from .state import ACCESS, Access, Store, checksum, encoded
 
 STATES = ("present", "checked", "released", "absent")
 _LIST_PATIENCE = 30

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from .._service.store import Status
+from ..state import Status
 
 _PREFIX = "kubehosts_guard_"
 

@@ -9,8 +9,8 @@ import json
 from typing import Any, Callable, Mapping
 
 from .._base.errors import Error
+from .._kubeapi.client import REQUEST_TIMEOUT, Client
 from .._system.processes import wait_until_clear
-from .client import REQUEST_TIMEOUT, Client
 
 NAME, NAMESPACE = "kubehosts-guard", "kube-system"
 SELECTOR = f"app.kubernetes.io/name={NAME}"

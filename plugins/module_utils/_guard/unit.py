@@ -14,7 +14,7 @@ from .._base.errors import Error
 from .._safefile.disk import remove
 from .._system.proc import read_proc, read_system_file
 from .._system.systemd import systemctl
-from .store import PROGRAM, Store, replace
+from .state import PROGRAM, Store, replace
 
 NAME = "kubehosts-guard.service"
 METRICS = "kubehosts_guard.prom"

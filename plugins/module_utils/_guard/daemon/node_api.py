@@ -11,11 +11,11 @@ import socket
 from typing import Any, Iterator
 from urllib.parse import urlencode
 
-from .._base.errors import Error
-from .._hosts.claims import Claim, claim_of
-from .._kubeapi.client import Answer, Client
-from .._kubeapi.kubeconfig import Credentials
-from .._service.access import Access
+from ..._base.errors import Error
+from ..._hosts.claims import Claim, claim_of
+from ..._kubeapi.client import Answer, Client
+from ..._kubeapi.kubeconfig import Credentials
+from ..state import Access
 
 # A Node is 5 to 20 KB of JSON, and ten times that once parsed.
 _PAGE = 100

@@ -8,11 +8,11 @@ import threading
 import time
 from typing import Callable
 
-from .._base.errors import Error, listing
-from .._hosts.pod_copy_merge import Merged
-from .._pods.node_file import NodeFile
-from .._pods.refresh import refresh
-from .._visit.hosts_file import HostsFile
+from ..._base.errors import Error, listing
+from ..._hosts.pod_copy_merge import Merged
+from ..._nodefile.hosts_file import HostsFile
+from ..._pods.node_file import NodeFile
+from ..._pods.refresh import refresh
 from .healer import RightFile
 from .journal import INFO, WARNING, Condition, log
 

@@ -8,13 +8,13 @@ import contextlib
 import os
 from typing import Iterator
 
-from .._hosts.block import Marker, blank_out, find_blocks
-from .._hosts.followed import FOLLOWED
-from .._safefile import backup
-from .._safefile.disk import opened, remove
-from .._safefile.lease import read_all
-from .._safefile.rewrite import leftovers
-from .._service.store import LAST_GOOD, Store, replace
+from ..._hosts.block import Marker, blank_out, find_blocks
+from ..._hosts.followed import FOLLOWED
+from ..._safefile import backup
+from ..._safefile.disk import opened, remove
+from ..._safefile.lease import read_all
+from ..._safefile.rewrite import leftovers
+from ..state import LAST_GOOD, Store, replace
 
 
 class LastGood:

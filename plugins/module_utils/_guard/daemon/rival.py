@@ -9,10 +9,10 @@ import glob
 import os
 from typing import Iterator
 
-from .._base.errors import listing
-from .._hosts.foreign import Foreign
-from .._owners import owners
-from .._system.proc import pids, read_proc
+from ..._base.errors import listing
+from ..._hosts.foreign import Foreign
+from ..._owners import owners
+from ..._system.proc import pids, read_proc
 
 
 def describe(root: str, path: str, data: bytes | None, replaced: bool) -> str:

@@ -12,17 +12,16 @@ import threading
 import time
 from typing import TYPE_CHECKING, Callable, Sequence
 
-from .._base.errors import Error
-from .._base.records import from_wire
-from .._hosts.claims import Claim
-from .._hosts.defaults import SYSTEM_PATH
-from .._safefile.disk import opened, remove
-from .._safefile.inplace import write_at
-from .._safefile.rewrite import FileError
-from .._service.access import Access
-from .._service.store import ACCESS, STATE, STATUS, Status, Store, checksum, encoded
-from .._service.unit import METRICS
-from .._visit.records import Desired
+from ..._base.errors import Error
+from ..._base.records import from_wire
+from ..._hosts.claims import Claim
+from ..._hosts.defaults import SYSTEM_PATH
+from ..._nodefile.records import Desired
+from ..._safefile.disk import opened, remove
+from ..._safefile.inplace import write_at
+from ..._safefile.rewrite import FileError
+from ..state import ACCESS, STATE, STATUS, Access, Status, Store, checksum, encoded
+from ..unit import METRICS
 from . import metrics
 from .backoff import PAUSE, Backoff
 from .healer import Healer, RightFile, load_desired

@@ -13,12 +13,12 @@ from typing import Iterator
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._hosts.followed import followed_names
+from .._nodefile.hosts_file import HostsFile
+from .._nodefile.records import Desired
 from .._safefile.rewrite import Rewrite, Rewritten
 from .._safefile.update import update
-from .._service import unit
-from .._service.store import ACCESS, PROGRAM, SEEN, STATE, Store, encoded
-from .hosts_file import HostsFile
-from .records import Desired, GuardResult
+from . import unit
+from .state import ACCESS, PROGRAM, SEEN, STATE, GuardResult, Store, encoded
 
 
 class GuardVisit:
@@ -106,7 +106,8 @@ class GuardVisit:
         lines = b"".join(line + b"\n" for line in self._hosts.splice_of(data).lines)
         # The loss guard has judged this table. An old copy of the file must not make it refuse.
         final = Desired(table=lines.decode(), max_loss="100%", follow_nodes=self._follow, guard_metrics=self._metrics)
-        kept = "path marker own_names adopt on_conflict on_own_loopback released override_machine_config system"
+        kept = "path marker own_names adopt on_conflict on_own_loopback exempt_from_max_loss override_machine_config"
+        kept += " system"
         return encoded(final._replace(**{name: getattr(self._hosts.desired, name) for name in kept.split()}))
 
     def _write_and_remove(self) -> None:

@@ -6,14 +6,14 @@ from __future__ import annotations
 
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
-from .._base.errors import listing
-from .._hosts.block import blank_out, find_blocks, says_the_same
-from .._hosts.claims import Claim, Refusal, compile_patterns, judge
-from .._hosts.followed import FOLLOWED, followed_entries
-from .._hosts.splice import BlockSpec, Splice
-from .._hosts.syntax import entries, is_address, pairs
-from .._visit.hosts_file import HostsFile
-from .._visit.records import Desired
+from ..._base.errors import listing
+from ..._hosts.block import blank_out, find_blocks, says_the_same
+from ..._hosts.claims import Claim, Refusal, compile_patterns, judge
+from ..._hosts.followed import FOLLOWED, followed_entries
+from ..._hosts.splice import BlockSpec, Splice
+from ..._hosts.syntax import entries, is_address, pairs
+from ..._nodefile.hosts_file import HostsFile
+from ..._nodefile.records import Desired
 
 
 class Mended(NamedTuple):
@@ -62,7 +62,7 @@ def _followed_lines(content: bytes, desired: Desired, claims: Iterable[Claim]) -
     taken = {
         **{name: "another line of the file" for entry in others for name in entry.names},
         # An excluded host's address may well be handed to the next worker.
-        **{word: "a host that the inventory excludes" for word in desired.released if not is_address(word)},
+        **{word: "a host that the inventory excludes" for word in desired.exempt_from_max_loss if not is_address(word)},
         **{word: "the inventory" for pair in table for word in pair},
     }
     listed = {name for name, _address in table}

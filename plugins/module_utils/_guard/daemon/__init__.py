@@ -1,0 +1,1 @@
+"""The guard's own program. It runs from a zipapp, without Ansible."""
