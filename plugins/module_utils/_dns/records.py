@@ -13,7 +13,8 @@ from .._hosts.keep import Keep
 
 
 class DnsRequest(NamedTuple):
-    present: bool = True
+    # None: give our rows this table if there are any, and otherwise do nothing.
+    present: bool | None = True
     # Hosts-format text. This and the loss guard's fields are as in Desired.
     table: str = ""
     keeps: Sequence[Keep] = ()
@@ -22,6 +23,10 @@ class DnsRequest(NamedTuple):
     audit: bool = False
     # Seconds for every pod to reload.
     timeout: float = 180
+    # Whether the inventory has Kubespray's groups.
+    kubespray_inventory: bool = False
+    # The text of the lookup `table`, if the inventory's dns_etchosts is that lookup.
+    kubespray_rows: str | None = None
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> DnsRequest:
