@@ -15,8 +15,7 @@ from .._hosts.conflicts import refusal
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import LOCALHOST, BlockSpec, Splice
 from .._hosts.syntax import Entry, pairs
-from .._safefile.diff import diff
-from .._safefile.rewrite import Rewrite, Rewritten
+from .._safefile.rewrite import Rewrite, Rewritten, diff
 from .._safefile.update import update
 from . import options
 

@@ -125,7 +125,10 @@ class Api(NamedTuple):
     port: int
 
     def get(self, path: str, timeout: float = REQUEST_TIMEOUT) -> Answer:
-        return self.client.get(self.address, self.port, path, timeout)
+        return self.send("GET", path, timeout=timeout)
+
+    def send(self, method: str, path: str, body: object = None, timeout: float = REQUEST_TIMEOUT) -> Answer:
+        return self.client.send(method, self.address, self.port, path, timeout, body)
 
     def readiness(self, timeout: float = REQUEST_TIMEOUT) -> str:
         """Return why it is not ready, or nothing."""

@@ -21,8 +21,7 @@ from .._hosts.splice import BlockSpec, Splice
 from .._hosts.syntax import lines_naming, mapping_digest, pairs
 from .._owners import owners
 from .._owners.template import Templates
-from .._safefile.diff import diff
-from .._safefile.rewrite import FileError, Rewrite, Rewritten
+from .._safefile.rewrite import FileError, Rewrite, Rewritten, diff
 from .._safefile.update import update
 from .._system import identity, resolver
 from .findings import about_content, about_file

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .._base.errors import Error
 from .._hosts import pod_copy
 from .._hosts.defaults import SYSTEM_PATH
-from .._safefile.inplace import overwrite
+from .._safefile.disk import overwrite
 from .._safefile.lease import WRITE, read_all, read_finished, take_lease
 from .._system import mounts
 from .._system.processes import Process

@@ -12,8 +12,7 @@ from .._base.errors import Error, listing
 from .._base.finding import Finding
 from .._hosts import pod_copy
 from .._hosts.pod_copy_merge import Merged
-from .._safefile.diff import diff
-from .._safefile.rewrite import Rewritten
+from .._safefile.rewrite import Rewritten, diff
 from .._system.containers import restart_command
 from .._system.processes import find
 from . import pod_file

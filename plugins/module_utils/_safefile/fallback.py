@@ -8,8 +8,7 @@ import contextlib
 import itertools
 import os
 
-from .disk import is_file_of, opened, remove, sync_folder, write_new
-from .inplace import overwrite, rewrite_in_place
+from .disk import is_file_of, opened, overwrite, remove, rewrite_in_place, sync_folder, write_new
 from .lease import drop_lease, read_all
 from .rewrite import stand_in
 from .writer import Retired

@@ -10,8 +10,7 @@ import os
 from typing import NamedTuple
 
 from .._base.errors import Error
-from .disk import copy_attributes, exchange, is_file_of, opened, remove, sync_folder, write_new
-from .inplace import overwrite, reserve
+from .disk import copy_attributes, exchange, is_file_of, opened, overwrite, remove, reserve, sync_folder, write_new
 from .lease import WRITE, read_all, read_finished, take_lease
 from .rewrite import read, stand_in
 

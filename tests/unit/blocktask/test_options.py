@@ -3,8 +3,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors imp
 from ansible_collections.kubehosts.cluster.plugins.module_utils._blocktask import options
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.block import make_marker
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.diff import diff
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.rewrite import Rewritten
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.rewrite import Rewritten, diff
 
 
 def block_lines(text, encoding="utf-8"):

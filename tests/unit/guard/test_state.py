@@ -9,7 +9,8 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction, writer
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import writer
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import guard_program
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.settings import node_options
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
@@ -46,7 +47,7 @@ def test_a_refused_failed_or_dry_run_leaves_the_state(node, monkeypatch, how):
     if how == "full disk":
         monkeypatch.setattr(writer, "write_new", full_disk)
     if how == "rival":
-        monkeypatch.setattr(transaction.time, "sleep", lambda _: node.hosts.write_text(before[1]))
+        monkeypatch.setattr(updating.time, "sleep", lambda _: node.hosts.write_text(before[1]))
 
     if how == "check":
         assert node.run(MORE, check_mode=True).result(writes=True).changed
@@ -105,5 +106,5 @@ def test_the_program_is_reproducible_and_needs_only_python(tmp_path):
     assert zipfile.ZipFile(path).namelist() == sorted(zipfile.ZipFile(path).namelist())
 
     # This only imports it.
-    script = f"import sys; sys.path.insert(0, '{path}'); import kubehosts._guard.daemon.main, kubehosts._guard.daemon.follower"
+    script = f"import sys; sys.path.insert(0, '{path}'); import kubehosts._guard.daemon.main"
     subprocess.run([sys.executable, "-I", "-S", "-c", script], check=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
 
 
 def write(number: int) -> None:
@@ -26,7 +26,7 @@ def look() -> dict[str, object]:
 
 
 # Otherwise most of the time would go to waiting for other writers, and there are none.
-transaction.SETTLE_SECONDS = 0
+updating.SETTLE_SECONDS = 0
 first = int(sys.argv[1])
 if not sys.argv[2:]:
     found = look()

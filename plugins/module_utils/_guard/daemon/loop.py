@@ -17,8 +17,7 @@ from ..._base.records import from_wire
 from ..._hosts.claims import Claim
 from ..._hosts.defaults import SYSTEM_PATH
 from ..._nodefile.records import Desired
-from ..._safefile.disk import opened, remove
-from ..._safefile.inplace import write_at
+from ..._safefile.disk import opened, remove, write_at
 from ..._safefile.rewrite import FileError
 from ..state import ACCESS, STATE, STATUS, Access, Status, Store, checksum, encoded
 from ..unit import METRICS
