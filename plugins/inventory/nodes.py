@@ -43,13 +43,13 @@ options:
     type: str
   names:
     description:
+      - Required. Without it the plugin fails, and prints patterns that fit the present Nodes.
       - Shell-style patterns, of which a Node's name must match one. No wildcard matches a dot.
       - Whoever can join a node chooses its name, and every node then resolves it. Keep the patterns narrow.
     type: list
     elements: str
-    default: ["*"]
   timeout:
-    description: Seconds to wait for each answer from the API.
+    description: Seconds to wait for each answer from the API, and for the list to yield another Node.
     type: int
     default: 30
 """
@@ -67,7 +67,10 @@ keyed_groups:
 """
 
 import hashlib
+import ipaddress
+import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -81,7 +84,7 @@ from ..module_utils._base.records import from_wire, to_wire
 from ..module_utils._distros.table import UNKNOWN as ANY_DISTRIBUTION
 from ..module_utils._hosts.claims import Claim, compile_patterns, harmless, judge
 from ..plugin_utils._discovery.known import UNKNOWN, VARIABLES, KnownHosts
-from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes
+from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes, patterns_for
 
 DISCOVERED = "kubehosts_discovered"
 CONTROL_PLANES = "kubehosts_control_planes"
@@ -104,7 +107,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             self._populate(path, cache)
             return
         except Exception as error:
-            problem = harmless(f"The Nodes of {path} could not be listed. {error}", 1000)
+            problem = harmless(f"The Nodes of {path} could not be listed. {error}", 4000)
         # Beside another source Ansible only warns, and goes on with a smaller inventory.
         inventory.set_variable("all", "kubehosts_inventory_error", problem)
         raise AnsibleParserError(problem)
@@ -115,21 +118,33 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             raise Error(f"There is no option {listing(unknown)}. See ansible-doc -t inventory {self.NAME}.")
         patterns = compile_patterns([str(pattern) for pattern in self.get_option("names") or ()], "names")
         nodes = self._nodes(path, cache)
+        if not self.get_option("names"):
+            fitting = listing([json.dumps(one) for one in patterns_for(node.claim.name for node in nodes)], limit=40)
+            raise Error(
+                "The option names is required, because whoever can join a node chooses its name. Check that these "
+                f"patterns fit only your own Nodes, and add this line to the file: names: [{fitting}]"
+            )
 
         sources = [*self.inventory.processed_sources, path]
         known = KnownHosts(list(self.inventory.hosts), lambda host: self._variables(host, sources))
         new = [node.claim for node in nodes if not known.has(node.claim)]
         # Ansible would set the variables of such a host on the group.
         groups = [*self.inventory.groups, *_GROUPS, *(self.get_option("groups") or ())]
-        accepted, refused = judge(new, patterns, {name: f"the group {name}" for name in groups} | known.holders())
+        taken = {name: f"the group {name}" for name in groups} | known.holders()
+        accepted, refused = judge(new, patterns, taken)
         skipped = [f"{refusal}." for refusal in refused]
         if len(refused) == len(nodes):
             raise Error(f"Every Node was skipped: {listing(skipped, ' ', 5)}")
         if skipped:
             self.display.warning(f"Skipped in {path}: {listing(skipped, ' ')}")
-            earlier = self.inventory.groups["all"].vars.get("kubehosts_skipped_nodes", [])
-            self.inventory.set_variable("all", "kubehosts_skipped_nodes", [*earlier, *skipped])
+        self._append_on_all("kubehosts_skipped_nodes", skipped)
+        self._append_on_all("kubehosts_nodes_without_address", _lacking_only_an_address(new, accepted, patterns, taken))
         self._add_hosts(accepted, {node.claim.name.lower(): node.labels for node in nodes})
+
+    def _append_on_all(self, variable: str, items: Sequence[object]) -> None:
+        """An earlier source of this plugin may have set the list already."""
+        if items:
+            self.inventory.set_variable("all", variable, [*self.inventory.groups["all"].vars.get(variable, []), *items])
 
     def _nodes(self, path: str, use_cache: bool) -> list[ListedNode]:
         kubeconfig = self.get_option("kubeconfig")
@@ -143,6 +158,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         key = f"{self.get_cache_key(path)}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
         cached = self._cache.get(key) if use_cache else None
         if cached:
+            # A run repeats the query, so that an old answer neither removes nor moves a name.
+            self._append_on_all("kubehosts_cached_queries", [to_wire(query)])
             return [from_wire(ListedNode, node, claim=lambda claim: from_wire(Claim, claim)) for node in cached]
         nodes = list_nodes(query)
         self._cache[key] = to_wire(nodes)
@@ -195,3 +212,17 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for claim in claims:
             self._add_host_to_composed_groups(self.get_option("groups"), {}, claim.name, strict)
             self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, claim.name, strict)
+
+
+def _lacking_only_an_address(
+    claims: Sequence[Claim], accepted: Sequence[Claim], patterns: re.Pattern[str], taken: Mapping[str, str]
+) -> list[str]:
+    """Return the names of the Nodes that would be accepted if they had an InternalIP."""
+    # No Node has an address from the range for discarded traffic.
+    unused = ipaddress.ip_network("100::/64").hosts()
+    trial = [Claim(claim.name, (str(next(unused)),), ready=False) for claim in claims if not claim.addresses]
+    if not trial:
+        return []
+    # Ready Nodes are judged first, so these keep their names.
+    standing, _refused = judge([*(claim._replace(ready=True) for claim in accepted), *trial], patterns, taken)
+    return sorted({claim.name for claim in standing} - {claim.name for claim in accepted})

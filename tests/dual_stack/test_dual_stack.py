@@ -92,7 +92,9 @@ def test_coredns_answers_with_both_families(dual):
 
 def test_the_inventory_plugin_gives_both_families(dual, tmp_path):
     source = tmp_path / "dual.kubehosts.yml"
-    source.write_text(json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(DUAL.admin_conf)}))
+    source.write_text(
+        json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(DUAL.admin_conf), "names": ["*"]})
+    )
     dual.join(ONLY6)
 
     result = dual.play("playbooks/preview.yml", inventory=source)

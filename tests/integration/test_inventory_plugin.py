@@ -9,9 +9,14 @@ from typing import NamedTuple
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._discovery.listing import NodeQuery, list_nodes
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import compile_patterns
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._discovery.listing import (
+    NodeQuery,
+    list_nodes,
+    patterns_for,
+)
 
-from tests.support.node_api import TOKEN, node, serving
+from tests.support.node_api import TOKEN, Handler, node, serving
 
 REPO = Path(__file__).resolve().parents[2]
 CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
@@ -44,7 +49,9 @@ def api(tmp_path):
 def listed(tmp_path):
     def run(*arguments, static="", env=None, **options):
         source = tmp_path / "test.kubehosts.yml"
-        source.write_text(json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": "kubeconfig", **options}))
+        source.write_text(
+            json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": "kubeconfig", "names": ["*"], **options})
+        )
         (tmp_path / "hosts").write_text(static)
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
         done = subprocess.run(
@@ -147,13 +154,54 @@ def test_a_failure_leaves_its_cause_for_the_role_to_see(api, listed, tmp_path, o
     assert cause in found.hosts["cp1"]["kubehosts_inventory_error"]
 
 
-def test_the_cache_spares_the_api_until_the_query_changes(api, listed, tmp_path):
+def test_without_names_no_node_is_added_and_the_error_has_the_line_to_add(api, listed):
+    api.nodes = [node("cp1", "192.0.2.11"), node("worker-1", "192.0.2.21")]
+    found = listed(static="cp1 ip=192.0.2.11", names=None)
+    assert list(found.hosts) == ["cp1"]
+
+    names = json.loads(found.hosts["cp1"]["kubehosts_inventory_error"].partition("names: ")[2])
+    api.nodes += [node("worker-2", "192.0.2.22"), node("registry", "192.0.2.66")]
+    assert list(listed(names=names).hosts) == ["cp1", "worker-1", "worker-2"]
+
+
+@pytest.mark.parametrize(
+    ("names", "patterns"),
+    [
+        (["k8s-w1", "k8s-w12", "solo", "{{ x }}"], ["k8s-w[0-9]*", "solo"]),
+        (["ip-10-0-0-1.ec2.internal", "ip-10-0-3-7.ec2.internal"], ["ip-[0-9]*.ec2.internal"]),
+        (
+            ["pool-x7kqz", "pool-m2bbc", "md-0-abcde", "7", "k8smaster01"],
+            ["7", "k8smaster[0-9]*", "md-[0-9]*", "pool-?????"],
+        ),
+    ],
+)
+def test_the_suggested_patterns_are_narrow_and_fit(names, patterns):
+    assert patterns_for(names) == patterns
+    assert all(compile_patterns(patterns, "names").fullmatch(name) for name in names if "{" not in name)
+
+
+def test_nodes_that_lack_only_an_address_are_listed_by_every_source(api, listed, tmp_path):
+    api.nodes = [node("w1", "192.0.2.21"), node("x1", "192.0.2.31")]
+    api.nodes += map(node, ["w2", "w3", "w1.example.test", "x2", "stranger"])
+    second = {"plugin": "kubehosts.cluster.nodes", "kubeconfig": "kubeconfig", "names": ["x?"]}
+    (tmp_path / "second.kubehosts.yml").write_text(json.dumps(second))
+
+    found = listed("-i", "second.kubehosts.yml", static="w3 ip=192.0.2.23", names=["w?", "w?.example.test"])
+
+    assert found.hosts["w1"]["kubehosts_nodes_without_address"] == ["w2", "x2"]
+
+
+def test_the_cache_spares_the_api_until_the_query_changes(api, listed, tmp_path, monkeypatch):
     cache = {"cache": True, "cache_plugin": "jsonfile", "cache_connection": str(tmp_path / "cache")}
     api.nodes = [node("w1", "192.0.2.21", labels={"a": "b"})]
     first = listed(**cache)
     api.nodes = [node("w2", "192.0.2.22")]
 
-    assert (listed(**cache), len(api.requests)) == (first, 1)
+    second = listed(**cache)
+    (query,) = second.hosts["w1"].pop("kubehosts_cached_queries")
+    assert (second, len(api.requests)) == (first, 1)
+    monkeypatch.setenv("no_proxy", "*")
+    assert [found.claim.name for found in list_nodes(NodeQuery(**query))] == ["w2"]
     assert list(listed(label_selector="!a", **cache).hosts) == ["w2"]
 
 
@@ -161,10 +209,10 @@ def test_the_cache_spares_the_api_until_the_query_changes(api, listed, tmp_path)
 def ask(api, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
 
-    def run(kubeconfig=None, context=None):
+    def run(kubeconfig=None, context=None, timeout=30):
         if kubeconfig:
             (tmp_path / "kubeconfig").write_text(kubeconfig if isinstance(kubeconfig, str) else json.dumps(kubeconfig))
-        return list_nodes(NodeQuery(str(tmp_path / "kubeconfig"), context, None, 30))
+        return list_nodes(NodeQuery(str(tmp_path / "kubeconfig"), context, None, timeout))
 
     return run
 
@@ -176,6 +224,18 @@ def test_every_page_is_listed_or_none(api, ask):
     api.status = lambda query: 410 if "continue" in query else 200
     with pytest.raises(Error, match="HTTP 410"):
         ask()
+
+
+@pytest.mark.parametrize("page", [[node("w1", "192.0.2.21")], []], ids=["the same Nodes", "no Nodes"])
+def test_paging_ends_if_a_proxy_drops_continue(api, ask, monkeypatch, page):
+    def first_page(handler):
+        # As the apiserver's does, the token differs each time.
+        api.requests.append(handler.path)
+        handler.answer(200, {"items": page, "metadata": {"continue": str(len(api.requests))}})
+
+    monkeypatch.setattr(Handler, "do_GET", first_page)
+    with pytest.raises(Error, match="does not get past one page"):
+        ask(timeout=1)
 
 
 def test_a_context_with_exec_credentials_signs_in(api, ask):

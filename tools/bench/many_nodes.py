@@ -52,7 +52,9 @@ def _measure(folder: Path, rounds: int) -> None:
 
     print(f"The inventory plugin, Nodes of {len(json.dumps(_node(0))) / 1000:.0f} KB, {rounds} rounds")
     source = folder / "big.kubehosts.yml"
-    source.write_text(json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(CLUSTER.admin_conf)}))
+    source.write_text(
+        json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(CLUSTER.admin_conf), "names": ["*"]})
+    )
     for start, end in zip((0, 0, *SIZES), (0, *SIZES), strict=False):
         _each(lambda number: api.create_node(_node(number), _preload_content=False).data, range(start, end))
         wall, cpu, megabytes = zip(*(_list(source, end) for _ in range(rounds)), strict=True)

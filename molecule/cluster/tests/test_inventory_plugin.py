@@ -12,7 +12,11 @@ from tools.lab.nodes import SSH_VARIABLES
 @pytest.fixture
 def discovered(single, tmp_path):
     source = tmp_path / "lab.kubehosts.yml"
-    source.write_text(json.dumps({"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(single.cluster.admin_conf)}))
+    source.write_text(
+        json.dumps(
+            {"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(single.cluster.admin_conf), "names": ["solo", "w?"]}
+        )
+    )
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/kubehosts_discovered.yml").write_text(json.dumps(SSH_VARIABLES))
     return source

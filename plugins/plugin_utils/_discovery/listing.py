@@ -6,7 +6,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -59,6 +60,23 @@ def list_nodes(query: NodeQuery) -> list[ListedNode]:
     return nodes
 
 
+def patterns_for(names: Iterable[str]) -> list[str]:
+    """Return narrow patterns that match these names, and the names of further Nodes that are numbered like them."""
+    patterns = set()
+    unnumbered: dict[tuple[str, int, str], list[str]] = {}
+    for name in {name.lower() for name in names if re.fullmatch(r"[\w-]+(\.[\w-]+)*", name, re.ASCII)}:
+        label, dot, domain = name.partition(".")
+        # Neither the digit in k8s nor a random suffix such as -x7kq2 is a Node's number.
+        if numbered := re.fullmatch(r"((?:.*?[-_])??(?:k[038]s)?[a-z]*)(?<=.)\d+(?:[-_].*)?", label):
+            patterns.add(f"{numbered[1]}[0-9]*{dot}{domain}")
+        else:
+            stem, dash, suffix = label.rpartition("-")
+            unnumbered.setdefault((stem + dash, len(suffix), dot + domain), []).append(name)
+    for (stem, length, domain), alike in unnumbered.items():
+        patterns.update([f"{stem}{'?' * length}{domain}"] if stem and len(alike) > 1 else alike)
+    return sorted(patterns)
+
+
 def _sign_in(query: NodeQuery) -> Any:
     try:
         return kubernetes.config.new_client_from_config(query.kubeconfig, query.context)  # type: ignore[no-untyped-call]
@@ -71,10 +89,21 @@ def _sign_in(query: NodeQuery) -> Any:
 
 def _pages(api: Any, query: NodeQuery) -> Iterator[Mapping[str, Any]]:
     options: dict[str, object] = {"label_selector": query.label_selector} if query.label_selector else {}
+    seen: set[str] = set()
+    progress_at = time.monotonic()
     while True:
         # Plain JSON: the client's objects take many times as long to build.
         response = api.list_node(limit=_PAGE, _preload_content=False, _request_timeout=query.timeout, **options)
         page = json.loads(response.data)
+        names = {node["metadata"]["name"] for node in page["items"] or ()}
+        # With a label selector a page may be empty, so such pages are allowed for as long as one answer may take.
+        if not seen.isdisjoint(names) or (not names and time.monotonic() - progress_at > query.timeout):
+            raise Error(
+                "The API's list of Nodes does not get past one page. If a proxy stands before the API, "
+                "have it pass on the query parameter `continue`."
+            )
+        seen |= names
+        progress_at = time.monotonic() if names else progress_at
         yield from page["items"] or ()
         options["_continue"] = page["metadata"].get("continue")
         if not options["_continue"]:
