@@ -48,8 +48,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire, unpacked
 from ..module_utils._control import apiserver
-from ..module_utils._dns.objects import Objects
-from ..module_utils._dns.publish import Publisher
+from ..module_utils._dns.kube_system import KubeSystem
+from ..module_utils._dns.publish import publish
 from ..module_utils._dns.records import DnsRequest, DnsResult
 
 
@@ -63,12 +63,11 @@ def main() -> None:
         own = apiserver.running()
         if own is None:
             raise Error("No apiserver runs on it")
-        objects = Objects(own.sign_in(module.params["kubeconfig"]).api)
-        publisher = Publisher(objects, own.node.distribution, request, module.check_mode)
+        kube_system = KubeSystem(own.sign_in(module.params["kubeconfig"]).api)
+        result, diffs = publish(kube_system, own.node.distribution, request, module.check_mode)
     except Error as error:
         module.exit_json(changed=False, dns=to_wire(DnsResult(unavailable=str(error))))
-    result = publisher.run()
-    module.exit_json(changed=result.changed, diff=publisher.diffs if module._diff else [], dns=to_wire(result))
+    module.exit_json(changed=result.changed, diff=diffs if module._diff else [], dns=to_wire(result))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,17 @@
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import Entry
 from hypothesis import strategies as st
 
-WANTED = [Entry("192.0.2.1", ("n1.k.test", "n1")), Entry("192.0.2.2", ("n2",)), Entry("2001:db8::2", ("n2",))]
+WANTED = [Entry("192.0.2.1", ("n1.k.test", "n1")), Entry("192.0.2.2", ("n2",)), Entry("fd00::2", ("n2",))]
+
+
+def without_comments(text):
+    """Return the text as after `kubeadm upgrade` has migrated it."""
+    return text.replace(" # kubehosts", "")
+
+
+def as_release_1_1_wrote(*lines):
+    entries = (f"   {line} # kubehosts" for line in lines)
+    return block("hosts /etc/coredns/kubehosts.none {", *entries, "   ttl 30", "   fallthrough", "}")
 
 
 def block(*lines):
@@ -24,7 +34,7 @@ _DIRECTIVES = [
     "import common",
     "rewrite name a.test b.test",
     "hosts {\n  192.0.2.80 wiki # theirs\n  192.0.2.2 n2\n\n  fallthrough\n  ttl 5\n}",
-    'hosts "/no/such/file" . {\n192.0.2.9 n1\nfallthrough\n}',
+    'hosts "no such file" . {\n192.0.2.9 n1\nfallthrough\n}',
 ]
 _OTHERS = ["# comment }\n", "\n", "corp.test:53,\n  k.test {\n hosts {\n  192.0.2.81 git.corp.test\n }\n}\n"]
 

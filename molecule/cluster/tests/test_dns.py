@@ -4,12 +4,13 @@ import contextlib
 import re
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.objects import Objects
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.store import Store
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.kube_system import KubeSystem
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.store import CorefileStore
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import Entry
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Api, Client
 
+from tests.support.corefiles import as_release_1_1_wrote
 from tools.lab import coredns
 from tools.lab.base import wait_for
 from tools.lab.cluster import APISERVER_PORT, SOLO, WA, WB
@@ -20,23 +21,28 @@ from tools.lab.workloads import Pod
 THEIRS = "    hosts {\n       192.0.2.80 wiki\n       192.0.2.99 solo\n       ttl 60\n       fallthrough\n    }\n"
 SECOND_BLOCK = "corp.test:53 {\n    hosts {\n       192.0.2.81 git.corp.test\n    }\n}\n"
 SERVICE = "kubernetes.default.svc.cluster.local"
-ASKING = f"while :; do busybox nslookup -type=a {SERVICE}. | busybox grep -c 10.233.0.1$; busybox usleep 100000; done"
+ASKING = "while :; do busybox nslookup -type=a -retry=1 {}. | busybox grep -c {}$; busybox usleep 100000; done"
 
 
 @pytest.fixture
 def deploy(single):
-    """deploy(corefile) returns CoreDNS, and a pod that asks it for a Service's name ten times a second."""
+    """deploy(corefile) returns CoreDNS, and a pod that asks it for one name ten times a second."""
     single.variables["etchosts_coredns"] = True
     with contextlib.ExitStack() as stack:
 
-        def start(corefile):
+        def start(corefile, name=SERVICE, address="10.233.0.1"):
             dns = stack.enter_context(coredns.deployed(single.cluster, corefile))
-            script = f"trap exit TERM; until [ -e /go ]; do busybox usleep 100000; done; {ASKING}"
+            script = f"trap exit TERM; until [ -e /go ]; do busybox usleep 100000; done; {ASKING.format(name, address)}"
             (client,) = single.start(Pod("client", SOLO, host_network=False, container={"args": ["sh", "-c", script]}))
             wait_for("the Service to answer", lambda: client.resolve(SERVICE))
             return dns, client
 
         yield start
+
+
+def lookups(client):
+    """Return the number of right answers to each lookup of the client's."""
+    return client.node.run("cat /var/log/pods/default_client_*/main/*.log | awk '{print $NF}'").split()
 
 
 def versions(dns):
@@ -77,8 +83,38 @@ def test_a_pod_follows_a_worker_that_is_added_moved_and_removed(single, deploy, 
     assert (dns.corefile, client.resolve("wa")) == (coredns.COREFILE.replace("reload", "reload 2s 1s"), "")
     assert "kubehosts" not in dns.kubectl("get", "configmaps,pods", "--output=yaml")
     assert dns.containers() == containers
-    answers = client.node.run("cat /var/log/pods/default_client_*/main/*.log | awk '{print $NF}'").split()
+    answers = lookups(client)
     measured(f"{answers.count('0')} of {len(answers)} lookups of a Service failed")
+    assert set(answers) == {"1"}
+
+
+def test_without_reload_a_stanza_of_release_1_1_is_taken_over_and_no_lookup_fails(single, deploy, measured):
+    rows = [f"{node.address} {node.name}.cluster.local {node.name}" for node in (SOLO, WA)]
+    stanza = "".join(as_release_1_1_wrote(*rows).splitlines(keepends=True)[3:])
+    # Without lameduck, a pod stops answering the moment that it is told to end.
+    bare = re.sub(r" +(reload|lameduck 5s)\n", "", coredns.COREFILE)
+    dns, client = deploy(bare.removesuffix("}\n") + stanza, "wa.cluster.local", WA.address)
+    entries = "".join(f"{row}\n" for row in rows)
+    dns.kubectl(
+        "create",
+        "configmap",
+        "kubehosts-coredns",
+        "--from-literal=format_version=1",
+        f"--from-literal=entries={entries}",
+    )
+    containers = dns.containers()
+    client.run("busybox touch /go")
+    single.host_variables["wa"]["etchosts_aliases"] = "new-name"
+
+    result = single.scale("--tags", "dns")
+
+    assert (result.rc, client.resolve("new-name")) == (0, WA.address)
+    wait_for("the old pods to go", lambda: len(dns.pods()) == 2)
+    assert dns.containers().isdisjoint(containers)
+    assert "kubehosts" not in dns.kubectl("get", "pods", "--output=yaml")
+    assert "kubernetes.default.svc" in client.run(f"busybox nslookup {SOLO.address}")
+    answers = lookups(client)
+    measured(f"{answers.count('0')} of {len(answers)} lookups of a node failed")
     assert set(answers) == {"1"}
 
 
@@ -140,7 +176,7 @@ def test_an_edit_between_our_read_and_our_write_stands_beside_ours(single, deplo
         dns.edit(QUICK + SECOND_BLOCK)
         return stored.with_entries([Entry("192.0.2.1", ("n1",))])
 
-    Store(Objects(api), "coredns").update(edit)
+    CorefileStore(KubeSystem(api), "coredns").update(edit)
 
     assert seen == [QUICK, QUICK + SECOND_BLOCK]
     assert dns.corefile.endswith(SECOND_BLOCK)

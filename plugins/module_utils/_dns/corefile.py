@@ -1,11 +1,16 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Read a Corefile into statements that know their place in it. Whatever CoreDNS might read otherwise is refused."""
+"""Read a Corefile: its statements, and which server block answers for which name.
+
+A text that CoreDNS might read differently is refused.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import ipaddress
 import re
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error
 
@@ -15,6 +20,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _MOST_LEVELS = 10
+_KEY = re.compile(r"(?:(?P<scheme>\w+)://)?(?P<zone>[^:]*)(?::(?P<port>\d+))?")
+_VARIABLE = re.compile(r"\{[$%]")
 
 
 class Statement(NamedTuple):
@@ -37,12 +44,17 @@ class Statement(NamedTuple):
     def named(self, name: str) -> list[Statement]:
         return [statement for statement in self.block or () if statement.name == name]
 
+    def with_nested(self) -> Iterator[Statement]:
+        yield self
+        for statement in self.block or ():
+            yield from statement.with_nested()
+
 
 def refusal(problem: str, remedy: str) -> Error:
     return Error(f"The Corefile was not changed: {problem}.", "dns_refused", fix=remedy)
 
 
-def unclear(line: int, problem: str) -> Error:
+def unreadable_line(line: int, problem: str) -> Error:
     remedy = "give each directive and each closing brace a line of its own, with blanks around braces and before a #"
     return refusal(f"line {line} can't be read with certainty, {problem}", remedy)
 
@@ -59,7 +71,7 @@ def parse(text: str) -> list[Statement]:
         while line.words[-1] != "{":
             more = next((one for one in lines if one.words), None)
             if more is None or not (line.words[-1].endswith(",") or more.name == "{"):
-                raise unclear(line.line, "since it opens no server block")
+                raise unreadable_line(line.line, "since it opens no server block")
             line = line._replace(words=[*line.words, *more.words])
         found.append(_block(line, lines, 1))
     return found
@@ -67,7 +79,7 @@ def parse(text: str) -> list[Statement]:
 
 def _block(head: Statement, lines: Iterator[Statement], level: int) -> Statement:
     if len(head.words) < 2 or {"{", "}"} & set(head.words[:-1]) or level > _MOST_LEVELS:
-        raise unclear(head.line, "because of its braces")
+        raise unreadable_line(head.line, "because of its braces")
     inner: list[Statement] = []
     for line in lines:
         if line.words == ["}"]:
@@ -78,8 +90,8 @@ def _block(head: Statement, lines: Iterator[Statement], level: int) -> Statement
         elif not braces or (braces == "{}" and line.words[-1] == "}" and line.name != "{"):
             inner.append(line)
         else:
-            raise unclear(line.line, "because of its braces")
-    raise unclear(head.line, "since its block is never closed")
+            raise unreadable_line(line.line, "because of its braces")
+    raise unreadable_line(head.line, "since its block is never closed")
 
 
 def _lines(text: str) -> Iterator[Statement]:
@@ -89,7 +101,7 @@ def _lines(text: str) -> Iterator[Statement]:
     while start < len(text):
         token = _TOKEN.match(text, position)
         if not token or token["quoted"] in ("{", "}", ""):
-            raise unclear(number, "because of a quote, a # inside a word, or an unusual blank")
+            raise unreadable_line(number, "because of a quote, a # inside a word, or an unusual blank")
         position = token.end()
         comment = token["comment"] or comment
         words += filter(None, (token["word"], token["quoted"]))
@@ -97,3 +109,95 @@ def _lines(text: str) -> Iterator[Statement]:
             if words or comment:
                 yield Statement(words, comment.rstrip(), number, start, position)
             words, comment, number, start = [], "", number + text.count("\n", start, position), position
+
+
+class ServerBlocks(NamedTuple):
+    # The block for the root zone, and the snippets that it may import.
+    root: Statement
+    snippets: dict[str, Statement]
+    port: int
+    # What other blocks on that port answer for.
+    other_zones: Sequence[str]
+    cluster_domain: str
+    # Whether any server block has the plugin `reload`, which watches the whole file.
+    reloads: bool
+
+    def directives(self) -> list[Statement]:
+        """Return the root block's, with those of its snippets."""
+        return list(_directives(self.root, self.snippets))
+
+    def has_other_reverse_zone(self, address: str) -> bool:
+        """Whether another server block gets the reverse lookups of this address. Its zone may be a network."""
+        parsed = ipaddress.ip_address(address)
+        for one in self.other_zones:
+            with contextlib.suppress(ValueError):
+                if "/" in one and parsed in ipaddress.ip_network(one, strict=False):
+                    return True
+        return is_within(parsed.reverse_pointer, self.other_zones)
+
+
+def zone(word: str) -> str:
+    """Return a zone as names end in it. The root zone is empty."""
+    key = _KEY.fullmatch(word)
+    return (key["zone"] if key else word).strip(".").lower()
+
+
+def is_within(name: str, zones: Iterable[str]) -> bool:
+    return any(not one or name == one or name.endswith(f".{one}") for one in zones)
+
+
+def server_blocks(text: str) -> ServerBlocks:
+    blocks = [statement for statement in parse(text) if statement.block is not None]
+    keys = [(block, *key) for block in blocks if not block.name.startswith("(") for key in _keys(block)]
+    roots = [(block, port) for block, served, port in keys if not served]
+    roots = [(block, port) for block, port in roots if port == 53] or roots
+    if len(roots) != 1:
+        remedy = "keep one server block for the root zone, such as .:53"
+        raise refusal(f"it has {len(roots)} server blocks for the root zone", remedy)
+    root, port = roots[0]
+    domains = (zone(word) for block in (root, *blocks) for one in block.named("kubernetes") for word in one.words[1:])
+    snippets = {block.name[1:-1]: block for block in blocks if block.name.startswith("(")}
+    return ServerBlocks(
+        root,
+        snippets,
+        port,
+        [served for block, served, own_port in keys if own_port == port and block is not root],
+        next((one for one in domains if re.fullmatch(r"[\w.-]+(?<!\.arpa)", one)), "cluster.local"),
+        any(_has_reload(block, snippets) for block in blocks if not block.name.startswith("(")),
+    )
+
+
+def _has_reload(block: Statement, snippets: dict[str, Statement]) -> bool:
+    imported = snippets.keys() & {" ".join(statement.words[1:]) for statement in block.named("import")}
+    others = {name: snippet for name, snippet in snippets.items() if name not in imported}
+    return bool(block.named("reload")) or any(_has_reload(snippets[name], others) for name in imported)
+
+
+def _keys(block: Statement) -> Iterator[tuple[str, int]]:
+    """Yield each zone that the block serves by plain DNS, with its port."""
+    for word in " ".join(block.words).replace(",", " ").split():
+        if _VARIABLE.search(word):
+            raise refusal(
+                f"the zones of line {block.line} come from the environment", "write those zones out in the Corefile"
+            )
+        key = _KEY.fullmatch(word)
+        if key and (key["scheme"] or "dns").lower() == "dns":
+            yield zone(word), int(key["port"] or 53)
+
+
+def _directives(block: Statement, snippets: dict[str, Statement]) -> Iterator[Statement]:
+    for statement in block.block or ():
+        if _VARIABLE.search(statement.name):
+            raise refusal(
+                f"the directive on line {statement.line} comes from the environment",
+                "write that directive out in the Corefile",
+            )
+        if statement.name != "import":
+            yield statement
+            continue
+        name = " ".join(statement.words[1:])
+        if name not in snippets:
+            problem = f"line {statement.line} imports {name!a}, which can't be read from here, and may have hosts"
+            raise refusal(problem, "move what it imports into the Corefile, or put the lookup's rows into that file")
+        # Without itself, so that a snippet which imports itself is refused too.
+        yield from _directives(snippets[name], {other: one for other, one in snippets.items() if other != name})

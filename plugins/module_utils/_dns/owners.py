@@ -5,10 +5,11 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from .._distros.table import Distribution
-from .objects import ConfigMap
+from . import kubespray
+from .kube_system import ConfigMap, Pod
 
 _LOOKUP = "lookup('kubehosts.cluster.table')"
 _STANZA = f"put the rows of {_LOOKUP} in a hosts stanza that ends in fallthrough,"
@@ -28,15 +29,19 @@ _TOOLS = (
     ("The add-on manager", r"addonmanager\.kubernetes\.io/mode=Reconcile", "its manifest"),
     ("An operator", r"owner=", "the resource that owns the ConfigMap"),
 )
-# kubeadm's own ConfigMap has no label.
-_KUBESPRAY_SIGN = "addonmanager.kubernetes.io/mode=EnsureExists"
-_KUBESPRAY = Owner("Kubespray", f'set dns_etchosts: "{{{{ {_LOOKUP} }}}}" in group_vars, and run its cluster.yml')
+KUBESPRAY = Owner(
+    "Kubespray",
+    f'set dns_etchosts: "{{{{ {_LOOKUP} }}}}" in group_vars/all, keeping any lines that it has now, '
+    "then run Kubespray's cluster.yml with --tags coredns",
+)
 
 
-def owner(distribution: Distribution, config: ConfigMap) -> Owner | None:
+def owner(
+    distribution: Distribution, config: ConfigMap, pods: Sequence[Pod], kubespray_inventory: bool
+) -> Owner | None:
     if distribution.coredns_rule:
         return Owner(distribution.name, distribution.coredns_rule.format(rows=f"the rows of {_LOOKUP}"))
-    metadata = (config.document or {}).get("metadata", {})
+    metadata = config.metadata
     signs = [
         *(f"{key}={value}" for kind in ("labels", "annotations") for key, value in metadata.get(kind, {}).items()),
         *(f"manager={fields.get('manager')}" for fields in metadata.get("managedFields", ())),
@@ -45,4 +50,6 @@ def owner(distribution: Distribution, config: ConfigMap) -> Owner | None:
     for name, pattern, place in _TOOLS:
         if any(re.match(pattern, sign) for sign in signs):
             return Owner(name, f"{_STANZA} in {place}")
-    return _KUBESPRAY if distribution.name == "kubeadm" and _KUBESPRAY_SIGN in signs else None
+    # KubeKey sets the same label, and never renders the ConfigMap again.
+    by_kubespray = kubespray_inventory or any(pod.annotations.get("createdby") == "kubespray" for pod in pods)
+    return KUBESPRAY if distribution.name == "kubeadm" and kubespray.has_label(config) and by_kubespray else None

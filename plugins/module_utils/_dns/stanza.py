@@ -1,152 +1,242 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Our lines in a Corefile's `hosts` stanza. Only whole lines of ours are ever added or taken out.
+"""Our lines in a Corefile's `hosts` stanza, as pure text editing. Only whole lines of ours are added or taken out.
 
 A line is ours if it ends in our comment, or if the record has it: `kubeadm upgrade` can drop comments.
 """
 
 from __future__ import annotations
 
+import ipaddress
 import os
 import re
-from typing import Iterable, Mapping, NamedTuple, Sequence
+from typing import Collection, Iterable, Mapping, NamedTuple, Sequence
 
 from .._base.errors import listing
 from .._hosts.syntax import Entry, addresses_by_name, entries, parse_line
-from . import servers
-from .corefile import Statement, parse, refusal, unclear
+from .corefile import ServerBlocks, Statement, is_within, parse, refusal, server_blocks, unreadable_line, zone
 
 TAG = "# kubehosts"
 # It does not exist. It marks a stanza that we made, and keeps CoreDNS from serving its own pod's /etc/hosts.
-MARK = "/etc/coredns/kubehosts.none"
-# By default, clients would keep an answer for an hour.
-_OPTIONS = ("ttl 30", "fallthrough")
+MARKER_FILE = "/etc/coredns/kubehosts.none"
+# By default clients keep an answer for an hour, and each entry takes over the reverse lookup of its address.
+_TTL, _NO_REVERSE = "ttl 30", "no_reverse"
+_OPTIONS = (_TTL, _NO_REVERSE)
+# It marks a server block of ours, which goes on answering reverse lookups for the user's entries.
+_REVERSE_STANZA = "hosts /etc/coredns/kubehosts.reverse ."
+# CoreDNS loads a server block once for each of its zones.
+_ZONES_PER_BLOCK = 16
+_ALLOWED_BELOW_FALLTHROUGH = {"fallthrough", "fallthrough_unsupported", "ttl", "reload", "no_reverse"}
+# kubeadm's preflight check takes an IPv6 address with no such part for an unknown option, and stops the upgrade.
+_IPV6_FOR_KUBEADM = re.compile(r"[0-9a-f]{1,4}:[:0-9a-f]+:[0-9a-f]{1,4}")
+_POD_HOSTS_FILE = "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
 
 
-class Ours(NamedTuple):
+class OurLines(NamedTuple):
     entries: Sequence[Entry]
-    # The Corefile without them, and without a stanza of ours that has nothing else.
+    # Those that we added to a stanza of the user's.
+    options: Sequence[str]
+    # The Corefile without our lines.
     rest: str
+    # The words of each line that was taken out, sorted. They are what CoreDNS reads of our lines.
+    words: Sequence[Sequence[str]]
 
 
 class Edited(NamedTuple):
     text: str
     # What is wanted, less the names that somebody else answers for.
     entries: Sequence[Entry]
-    # The names for which the user's stanza has another address, and those in another server block's zones.
+    options: Sequence[str] = ()
+    # The names for which the user's stanza has another address.
     disputed: Sequence[str] = ()
-    shadowed: Sequence[str] = ()
+    in_other_server_blocks: Sequence[str] = ()
 
 
 def entry_line(entry: Entry) -> str:
     return " ".join([entry.address, *entry.names])
 
 
-def take_out(text: str, recorded: Iterable[Entry]) -> Ours:
-    stanzas = [stanza for server in parse(text) for stanza in server.named("hosts")]
+def corefile_line(entry: Entry) -> str:
+    """Return the entry with its address in a spelling that kubeadm accepts."""
+    address = entry.address
+    if ":" in address and not _IPV6_FOR_KUBEADM.search(address):
+        two_groups = re.fullmatch(r"\w+::\w+", address)
+        address = address.replace("::", ":0::") if two_groups else ipaddress.ip_address(address).exploded
+    return entry_line(entry._replace(address=address))
+
+
+def take_out(text: str, recorded: Iterable[Entry], recorded_options: Collection[str] = ()) -> OurLines:
+    servers = parse(text)
+    removed = [server for server in servers if _REVERSE_STANZA in map(_text, server.named("hosts"))]
+    stanzas = [stanza for server in servers if server not in removed for stanza in server.named("hosts")]
     lines = [(line, entry) for stanza in stanzas for line in stanza.block or () if (entry := _entry(line))]
     ours = {line.start: entry for line, entry in lines if line.comment == TAG}
-    # The user may have a line like one of ours, so a recorded entry claims only one.
+    # The user may have a line like one of ours, so a recorded entry claims only the last that has no comment.
     unclaimed = set(recorded) - set(ours.values())
-    ours.update({line.start: entry for entry, line in _by_entry(lines).items() if entry in unclaimed})
-    doomed = []
+    last = {entry: line for line, entry in lines if not line.comment}
+    ours.update({line.start: entry for entry, line in last.items() if entry in unclaimed})
+    options: list[str] = []
     for stanza in stanzas:
-        others = [line for line in stanza.block or () if line.start not in ours]
-        bare = all(" ".join(line.words) in _OPTIONS and not line.comment for line in others)
-        if bare and stanza.words == ["hosts", MARK]:
-            doomed.append(stanza)
+        block = stanza.block or ()
+        own_entries = [line for line in block if line.start in ours]
+        own_options = [
+            line
+            for line in block
+            if _text(line) in _OPTIONS
+            and (line.comment == TAG or (own_entries and not line.comment and _text(line) in recorded_options))
+        ]
+        others = [line for line in block if line.start not in ours and line not in own_options]
+        bare = all(_text(line) in (*_OPTIONS, "fallthrough") and not line.comment for line in others)
+        if bare and stanza.words == ["hosts", MARKER_FILE]:
+            removed.append(stanza)
         else:
-            doomed += [line for line in stanza.block or () if line.start in ours]
-    starts, ends = [0, *(one.end for one in doomed)], [*(one.start for one in doomed), len(text)]
-    return Ours([ours[start] for start in sorted(ours)], "".join(text[a:b] for a, b in zip(starts, ends)))
+            removed += [*own_entries, *own_options]
+            options += map(_text, own_options)
+    removed.sort(key=lambda statement: statement.start)
+    starts, ends = [0, *(one.end for one in removed)], [*(one.start for one in removed), len(text)]
+    return OurLines(
+        [ours[start] for start in sorted(ours)],
+        options,
+        "".join(text[start:end] for start, end in zip(starts, ends)),
+        sorted(list(line.words) for statement in removed for line in statement.with_nested() if line.words),
+    )
 
 
-def put_in(text: str, recorded: Iterable[Entry], wanted: Sequence[Entry], files: Mapping[str, str]) -> Edited:
+def put_in(
+    text: str,
+    recorded: Iterable[Entry],
+    wanted: Sequence[Entry],
+    files: Mapping[str, str],
+    recorded_options: Collection[str] = (),
+) -> Edited:
     """Return the Corefile with just these entries of ours. A stanza may read one of `files`, the ConfigMap's keys."""
-    ours = take_out(text, recorded)
+    ours = take_out(text, recorded, recorded_options)
     if not wanted:
         return Edited(ours.rest, [])
-    found = servers.read(ours.rest)
-    stanza = _stanza(found)
-    theirs = addresses_by_name(_their_entries(stanza, files) if stanza else ())
-    names = addresses_by_name(wanted)
-    shadowed = [name for name in names if servers.is_within(name, found.other_zones)]
+    blocks = server_blocks(ours.rest)
+    stanza = _users_stanza(blocks)
+    their_entries = _users_entries(stanza, files) if stanza else []
+    theirs, names = addresses_by_name(their_entries), addresses_by_name(wanted)
+    elsewhere = [name for name in names if is_within(name, blocks.other_zones)]
     # A pod tries a name under the cluster's domain first, so ours there would hide theirs.
-    claimed = {f"{name}.{found.cluster_domain}": addresses for name, addresses in theirs.items()}
+    claimed = {f"{name}.{blocks.cluster_domain}": addresses for name, addresses in theirs.items()}
     claimed.update(theirs)
     disputed = [name for name in names if name in claimed and not claimed[name] <= names[name]]
-    left_out, lines = {*shadowed, *disputed}, []
+    left_out, lines = {*elsewhere, *disputed}, []
     for address, own in wanted:
         left = tuple(name for name in own if name not in left_out and address not in theirs.get(name, ()))
         lines += [Entry(address, left)] if left else []
+    if not lines:
+        return Edited(ours.rest, [], (), disputed, elsewhere)
     if stanza:
         _require_zones(stanza, [name for line in lines for name in line.names])
-    if not (lines and lines == ours.entries and _is_whole(text)):
-        text = _inserted(ours.rest, found.root, stanza, lines) if lines else ours.rest
-    return Edited(text, lines, disputed, shadowed)
+        new = _with_lines_in_users_stanza(ours.rest, blocks, stanza, lines, their_entries)
+    else:
+        new = _with_own_stanza(ours.rest, blocks.root, lines)
+    inserted = take_out(new, ())
+    if (inserted.entries, inserted.words) == (ours.entries, ours.words) and _is_whole(text):
+        new = text
+    return Edited(new, lines, inserted.options, disputed, elsewhere)
+
+
+def _text(line: Statement) -> str:
+    return " ".join(line.words)
 
 
 def _entry(line: Statement) -> Entry | None:
-    return parse_line(" ".join(line.words).encode())
-
-
-def _by_entry(lines: Iterable[tuple[Statement, Entry]]) -> dict[Entry, Statement]:
-    """Of equal lines, ours is the last. One with a comment of its own is the user's."""
-    return {entry: line for line, entry in lines if not line.comment}
+    return parse_line(_text(line).encode())
 
 
 def _is_whole(text: str) -> bool:
-    stanzas = servers.read(text).root.named("hosts")
+    stanzas = server_blocks(text).root.named("hosts")
     return len(stanzas) == 1 and _falls_through(stanzas[0])
 
 
 def _falls_through(stanza: Statement) -> bool:
     names = [line.name for line in stanza.block or () if line.words]
     # CoreDNS does not start with an entry below that line.
-    after = names[names.index("fallthrough") :] if "fallthrough" in names else [""]
-    return set(after) <= {"fallthrough", "ttl", "reload", "no_reverse"}
+    return "fallthrough" in names and set(names[names.index("fallthrough") :]) <= _ALLOWED_BELOW_FALLTHROUGH
 
 
-def _stanza(found: servers.Servers) -> Statement | None:
+def _users_stanza(blocks: ServerBlocks) -> Statement | None:
     """Return the stanza that the server block has without us, if our lines are safe in it."""
-    directives = found.directives()
-    if not any(directive.name == "reload" for directive in directives):
-        raise refusal("its server block has no reload", "add the line `reload` to it, and restart CoreDNS once")
-    stanzas = [directive for directive in directives if directive.name == "hosts"]
+    stanzas = [directive for directive in blocks.directives() if directive.name == "hosts"]
     if not stanzas:
         return None
     if len(stanzas) > 1:
-        raise refusal("its server block has two hosts stanzas, with which CoreDNS won't start again", "merge them")
+        problem = "its server block has two hosts stanzas, with which CoreDNS won't start again"
+        raise refusal(problem, "merge the two stanzas into one")
     (stanza,) = stanzas
-    if stanza not in found.root.named("hosts"):
+    if stanza not in blocks.root.named("hosts"):
         raise refusal("its hosts stanza is in a snippet", "move the stanza into the server block")
     if any(line.block or "{" in word for line in stanza.block or () for word in line.words) or "{" in str(stanza.words):
-        raise unclear(stanza.line, "since the hosts stanza is on one line, or takes values from the environment")
+        raise unreadable_line(
+            stanza.line, "since the hosts stanza is on one line, or takes values from the environment"
+        )
     if not _falls_through(stanza):
         raise refusal("its hosts stanza does not end in fallthrough", "make `fallthrough` that stanza's last line")
     return stanza
 
 
-def _their_entries(stanza: Statement, files: Mapping[str, str]) -> list[Entry]:
-    file = files.get(os.path.basename(stanza.words[1]), "") if len(stanza.words) > 1 else ""
+def _file(stanza: Statement) -> str:
+    return stanza.words[1] if len(stanza.words) > 1 else "/etc/hosts"
+
+
+def _users_entries(stanza: Statement, files: Mapping[str, str]) -> list[Entry]:
+    file = _POD_HOSTS_FILE if _file(stanza) == "/etc/hosts" else files.get(os.path.basename(_file(stanza)), "")
     return [*entries(file.encode()), *filter(None, map(_entry, stanza.block or ()))]
 
 
 def _require_zones(stanza: Statement, names: Sequence[str]) -> None:
-    zones = [servers.zone(word) for word in stanza.words[2:]]
-    if outside := [name for name in names if zones and not servers.is_within(name, zones)]:
+    zones = [zone(word) for word in stanza.words[2:]]
+    if outside := [name for name in names if zones and not is_within(name, zones)]:
         problem = f"the zones of its hosts stanza leave out {listing(outside, limit=5)}"
         raise refusal(problem, "take the zones off the stanza's first line, or add `.` to them")
 
 
-def _inserted(text: str, root: Statement, stanza: Statement | None, lines: Sequence[Entry]) -> str:
-    body = [f"{entry_line(entry)} {TAG}" for entry in lines]
-    if stanza:
-        beside = stanza.named("fallthrough")[0]
-        position = beside.start
-    else:
-        beside, position = next(line for line in root.block or () if line.words), root.closing
-        body = [f"hosts {MARK} {{", *(f"   {line}" for line in (*body, *_OPTIONS)), "}"]
-    indent = re.split(r"[^ \t]", text[beside.start : beside.end])[0]
+def _with_own_stanza(text: str, root: Statement, lines: Sequence[Entry]) -> str:
+    body = [*(f"{corefile_line(entry)} {TAG}" for entry in lines), *_OPTIONS, "fallthrough"]
+    first = next((line for line in root.block or () if line.words), root)
+    return _insert(text, root.closing, first, [f"hosts {MARKER_FILE} {{", *(f"   {line}" for line in body), "}"])
+
+
+def _with_lines_in_users_stanza(
+    text: str, blocks: ServerBlocks, stanza: Statement, lines: Sequence[Entry], theirs: Sequence[Entry]
+) -> str:
+    options = [option for option in _OPTIONS if not stanza.named(option.split()[0])]
+    fallthrough, root = stanza.named("fallthrough")[0], blocks.root
+    edited = _insert(
+        text, fallthrough.start, fallthrough, [f"{one} {TAG}" for one in (*map(corefile_line, lines), *options)]
+    )
+    if _NO_REVERSE not in options:
+        return edited
+    if _file(stanza) != "/etc/hosts" and os.path.dirname(_file(stanza)) not in ("", ".", "/etc/coredns"):
+        problem = f"its hosts stanza gives reverse lookups for {_file(stanza)!a}, which can't be read from here"
+        raise refusal(problem, "add `no_reverse` to that stanza, or move the file's entries into it")
+    position = root.end + len(edited) - len(text) if text.endswith("\n", 0, root.end) else root.start
+    return _insert(edited, position, root, _reverse_blocks(blocks, theirs))
+
+
+def _reverse_blocks(blocks: ServerBlocks, theirs: Sequence[Entry]) -> list[str]:
+    """`no_reverse` holds for a whole stanza, so the user's entries get their reverse lookups from server blocks."""
+    by_zone: dict[str, list[str]] = {}
+    for address, names in theirs:
+        reverse_zone = ipaddress.ip_address(address).reverse_pointer
+        # A name from a file could otherwise be read as a brace or a quote here.
+        plain = tuple(name for name in names if re.fullmatch(r"[a-z0-9_.-]+", name))
+        if plain and not blocks.has_other_reverse_zone(address):
+            by_zone.setdefault(reverse_zone, []).append(corefile_line(Entry(address, plain)))
+    binds = [f"    {_text(directive)}" for directive in blocks.directives() if directive.name == "bind"]
+    zones, lines = list(by_zone), []
+    for start in range(0, len(zones), _ZONES_PER_BLOCK):
+        some = zones[start : start + _ZONES_PER_BLOCK]
+        body = [f"       {line}" for line in (*(line for one in some for line in by_zone[one]), _TTL)]
+        head = " ".join(f"{one}:{blocks.port}" for one in some)
+        lines += [f"{head} {{ {TAG}", *binds, f"    {_REVERSE_STANZA} {{", *body, "    }", "}"]
+    return lines
+
+
+def _insert(text: str, position: int, indented_as: Statement, lines: Sequence[str]) -> str:
+    indent = re.split(r"[^ \t]", text[indented_as.start : indented_as.end])[0]
     newline = "\r\n" if text.endswith("\r\n", 0, position) else "\n"
-    return text[:position] + "".join(f"{indent}{line}{newline}" for line in body) + text[position:]
+    return text[:position] + "".join(f"{indent}{line}{newline}" for line in lines) + text[position:]

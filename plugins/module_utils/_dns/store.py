@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Read and change the Corefile together with our record of it, beside other writers."""
+"""Read and change the Corefile together with the ConfigMap that records our lines, beside other writers."""
 
 from __future__ import annotations
 
@@ -8,13 +8,15 @@ import contextlib
 from typing import Callable, Collection, NamedTuple, Sequence
 
 from .._base.errors import Error
-from .._hosts.syntax import Entry
+from .._hosts.syntax import Entry, entries
 from . import stanza
-from .objects import RECORD, ConfigMap, Objects, RaceError, record_data, recorded
-from .stanza import Edited
+from .corefile import refusal
+from .kube_system import COREFILE_KEY, WRITE_TRIES, ConfigMap, KubeSystem, WriteConflictError
+from .stanza import Edited, OurLines, entry_line
 
-KEY = "Corefile"
-_TRIES = 5
+RECORD = "kubehosts-coredns"
+# Format 2 adds the key `options`, and is written only where there are any.
+_FORMATS = ("1", "2")
 
 
 class Stored(NamedTuple):
@@ -22,53 +24,70 @@ class Stored(NamedTuple):
 
     config: ConfigMap
     record: ConfigMap
-    # The entries that the Corefile has of ours.
-    ours: Sequence[Entry]
-    recorded: Sequence[Entry]
+    # What the Corefile has of ours.
+    ours: OurLines
 
     @property
     def text(self) -> str:
-        return self.config.data.get(KEY, "")
+        return self.config.data.get(COREFILE_KEY, "")
 
     def with_entries(self, wanted: Sequence[Entry]) -> Edited:
-        return stanza.put_in(self.text, self.recorded, wanted, self.config.data)
+        return stanza.put_in(self.text, self.ours.entries, wanted, self.config.data, self.ours.options)
 
 
-class Store:
-    def __init__(self, objects: Objects, name: str) -> None:
-        self._objects, self.name = objects, name
+class CorefileStore:
+    def __init__(self, kube_system: KubeSystem, name: str) -> None:
+        self._kube_system, self.name = kube_system, name
 
-    def read(self, unwritten: Collection[Entry] = ()) -> Stored:
-        """`unwritten` are in the record, but never reached the Corefile."""
-        config, record = self._objects.config_map(self.name), self._objects.config_map(RECORD)
-        text, entries = config.data.get(KEY, ""), [entry for entry in recorded(record) if entry not in unwritten]
+    def read(self, unwritten: Collection[Entry | str] = ()) -> Stored:
+        """`unwritten` are entries and options that are in the record, but never reached the Corefile."""
+        config, record = self._kube_system.config_map(self.name), self._kube_system.config_map(RECORD)
+        if record.document and record.data.get("format_version") not in _FORMATS:
+            problem = f"the ConfigMap {RECORD} has the format {record.data.get('format_version')!a}, which is unknown"
+            raise refusal(problem, "use the release of this collection that wrote it, or a later one")
+        recorded = [entry for entry in entries(record.data.get("entries", "").encode()) if entry not in unwritten]
+        options = [option for option in record.data.get("options", "").splitlines() if option not in unwritten]
+        text = config.data.get(COREFILE_KEY, "")
         # A Corefile that never had our lines need not be one that we can read.
-        ours = stanza.take_out(text, entries).entries if entries or "kubehosts" in text else []
-        return Stored(config, record, ours, entries)
+        ours = (
+            stanza.take_out(text, recorded, options) if recorded or "kubehosts" in text else OurLines([], [], text, [])
+        )
+        return Stored(config, record, ours)
 
-    def update(self, edit: Callable[[Stored], Edited], dry: bool = False) -> tuple[Stored, Edited]:
+    def update(self, edit: Callable[[Stored], Edited], read_only: bool = False) -> tuple[Stored, Edited]:
         """Make the edit, and again on the new text if somebody else wrote first. Return what it was last made on."""
-        unwritten: set[Entry] = set()
-        for _ in range(_TRIES):
+        unwritten: set[Entry | str] = set()
+        for _ in range(WRITE_TRIES):
             stored = self.read(unwritten)
-            edited = edit(stored)
+            edited, ours = edit(stored), stored.ours
             if edited.text == stored.text:
                 return stored, edited
             # Wherever this is cut short, the record has every line that the Corefile has of ours.
-            both, data = record_data([*stored.ours, *edited.entries]), {**stored.config.data, KEY: edited.text}
+            both = _record_data([*ours.entries, *edited.entries], [*ours.options, *edited.options])
+            data = {**stored.config.data, COREFILE_KEY: edited.text}
             stored.config.require_room(data)
             stored.record.require_room(both)
-            with contextlib.suppress(RaceError):
-                if not dry:
-                    self._objects.write(stored.record, both)
-                    unwritten = set(edited.entries) - set(stored.ours)
-                    self._objects.write(stored.config, data)
+            with contextlib.suppress(WriteConflictError):
+                if not read_only:
+                    self._kube_system.write(stored.record, both)
+                    unwritten = {*edited.entries, *edited.options}
+                    unwritten -= {*ours.entries, *ours.options}
+                    self._kube_system.write(stored.config, data)
                 return stored, edited
-        raise Error(f"Somebody else changed the ConfigMap {self.name} before each of {_TRIES} tries to write it.")
+        raise Error(f"Somebody else changed the ConfigMap {self.name} before each of {WRITE_TRIES} tries to write it.")
 
-    def settle(self, ours: Sequence[Entry]) -> None:
-        """Have the record hold just these, unless another run has changed the Corefile since, and will do so."""
+    def trim_record(self, edited: Edited) -> None:
+        """Have the record hold just these lines, unless another run has changed the Corefile since, and will do so."""
         stored = self.read()
-        if set(ours) != set(stored.recorded) and set(stored.ours) >= set(ours):
-            with contextlib.suppress(RaceError):
-                self._objects.write(stored.record, record_data(ours))
+        if set(stored.ours.entries) >= set(edited.entries):
+            with contextlib.suppress(WriteConflictError):
+                self._kube_system.write(stored.record, _record_data(edited.entries, edited.options))
+
+
+def _record_data(found: Sequence[Entry], options: Sequence[str]) -> dict[str, str]:
+    if not found:
+        return {}
+    data = {"format_version": "1", "entries": "".join(f"{entry_line(entry)}\n" for entry in dict.fromkeys(found))}
+    if options:
+        data.update(format_version="2", options="".join(f"{option}\n" for option in sorted(set(options))))
+    return data

@@ -1,88 +1,16 @@
 """The stage's decisions, against an API in memory and pods that serve whatever Corefile they last loaded."""
 
-import json
 import re
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import DISTRIBUTIONS, KUBEADM
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns import checks, query
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.objects import RECORD, Objects
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.publish import Publisher
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.records import DnsRequest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import DISTRIBUTIONS
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns import answers
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.answers import Reply
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.store import RECORD
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
-from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Answer, Api
 
-from tests.support.corefiles import block
-
-TABLE = "192.0.2.1 n1\n192.0.2.2 n2\n192.0.2.3 n3\n"
-PODS = ("10.244.0.2", "10.244.0.3")
-
-
-def pod(address, *arguments):
-    spec = {"containers": [{"args": arguments}], "volumes": [{"configMap": {"name": "coredns"}}]}
-    status = {"podIP": address, "conditions": [{"type": "Ready", "status": "True"}]}
-    return {"metadata": {"name": address}, "spec": spec, "status": status}
-
-
-class Cluster:
-    def __init__(self):
-        self.maps, self.writes, self.caches = {}, [], []
-        self.pods = [pod(address) for address in PODS]
-        # What a server has, if it does not follow the ConfigMap. None is silence.
-        self.stuck = {}
-        self.on_write = lambda name: None
-        self.put("coredns", {"Corefile": block(), "other": "kept"})
-
-    @property
-    def corefile(self):
-        return self.maps["coredns"]["data"]["Corefile"]
-
-    def put(self, name, data, **metadata):
-        version = self.maps.get(name, {}).get("metadata", {}).get("resourceVersion", 0) + 1
-        self.maps[name] = {"metadata": {**metadata, "name": name, "resourceVersion": version}, "data": data}
-
-    def edit(self, text, **metadata):
-        self.put("coredns", {**self.maps["coredns"]["data"], "Corefile": text}, **metadata)
-
-    def get(self, _address, _port, path, _timeout):
-        if "labelSelector" in path:
-            found = {"items": self.caches if "nodelocaldns" in path else self.pods}
-        else:
-            found = self.maps.get(path.rpartition("/")[2])
-        return Answer(200 if found else 404, json.dumps(found).encode())
-
-    def send(self, method, _address, _port, path, _timeout, body):
-        name = body["metadata"]["name"] if method != "DELETE" else path.rpartition("/")[2]
-        self.on_write(name)
-        known = self.maps.get(name, {}).get("metadata", {}).get("resourceVersion")
-        if (body.get("preconditions") or body["metadata"]).get("resourceVersion") != known:
-            return Answer(409, b"conflict")
-        self.writes.append(name)
-        self.maps.pop(name) if method == "DELETE" else self.put(name, body["data"])
-        return Answer(200, b"{}")
-
-    def addresses(self, server, _port, name, _ipv6):
-        text = self.stuck.get(server, self.corefile)
-        known = f"10.96.0.1 kubernetes.default.svc.cluster.local\n{text}" if text is not None else ""
-        return mappings(known.encode()).get(name, set())
-
-    def run(self, table=TABLE, distribution=KUBEADM, check=False, **request):
-        self.writes.clear()
-        request = DnsRequest(table=table, timeout=0.05, **request)
-        return Publisher(Objects(Api(self, "", 0)), distribution, request, check).run()
-
-
-@pytest.fixture
-def cluster(monkeypatch):
-    cluster = Cluster()
-    monkeypatch.setattr(query, "addresses", cluster.addresses)
-    monkeypatch.setattr(checks, "INTERVAL", 0.01)
-    return cluster
-
-
-def kinds(result):
-    return [finding.kind for finding in result.findings]
+from tests.support.corefiles import as_release_1_1_wrote, block, theirs, without_comments
+from tests.support.dns_cluster import PODS, TABLE, kinds, pod
 
 
 def test_the_record_comes_first_a_rerun_writes_nothing_and_removal_leaves_no_trace(cluster):
@@ -109,12 +37,12 @@ def test_check_mode_writes_nothing(cluster):
 
 
 def test_a_line_like_ours_that_somebody_adds_first_is_theirs(cluster):
-    theirs = block("hosts {", "192.0.2.1 n1", "fallthrough", "}")
-    cluster.on_write = lambda name: name == "coredns" and cluster.corefile == block() and cluster.edit(theirs)
+    own = block("hosts {", "192.0.2.1 n1", "fallthrough", "}")
+    cluster.on_write = lambda name: name == "coredns" and cluster.corefile == block() and cluster.edit(own)
 
     assert cluster.run().findings == []
     cluster.run("", present=False)
-    assert cluster.corefile == theirs
+    assert cluster.corefile == own
 
 
 def test_a_writer_who_always_comes_first_ends_the_tries(cluster):
@@ -147,7 +75,7 @@ def test_one_pod_that_does_not_follow_has_our_change_undone_on_the_current_text(
 
     def send(*arguments):
         answer = real(*arguments)
-        if cluster.writes == [RECORD, "coredns"]:
+        if cluster.writes == [RECORD, "coredns"] and not cluster.stuck:
             cluster.stuck[PODS[1]] = stuck
             cluster.edit(cluster.corefile + "# theirs\n")
         return answer
@@ -164,7 +92,7 @@ def test_an_audit_asks_every_pod(cluster):
     cluster.run()
     cluster.stuck[PODS[1]] = TABLE.replace("n3", "other")
     (finding,) = cluster.run(audit=True).findings
-    assert finding.detail == f"the pod {PODS[1]} lacks n3 (192.0.2.3)."
+    assert finding.detail == f"the pod {PODS[1]} answers NXDOMAIN for n3 instead of 192.0.2.3."
 
 
 def test_a_removed_name_that_upstream_still_gives_is_reported_and_not_put_back(cluster):
@@ -181,7 +109,7 @@ def test_a_removed_name_that_upstream_still_gives_is_reported_and_not_put_back(c
         (lambda cluster: cluster.pods[0]["status"].pop("conditions"), "not ready"),
         (lambda cluster: cluster.stuck.update({PODS[1]: None}), "does not answer"),
         (lambda cluster: cluster.put("coredns", {"Corefile": block(), "big": "x" * (2**20 - 100)}), "the limit is"),
-        (lambda cluster: cluster.put(RECORD, {"format_version": "2"}), "has the format '2'"),
+        (lambda cluster: cluster.put(RECORD, {"format_version": "3"}), "has the format '3'"),
     ],
 )
 def test_refusals_come_before_any_write(cluster, harm, cause):
@@ -200,7 +128,6 @@ def test_the_loss_guard_applies_and_a_host_that_is_not_known_keeps_its_entry(clu
 @pytest.mark.parametrize(
     ("metadata", "owner", "remedy"),
     [
-        ({"labels": {"addonmanager.kubernetes.io/mode": "EnsureExists"}}, "Kubespray", "dns_etchosts"),
         ({"labels": {"addonmanager.kubernetes.io/mode": "Reconcile"}}, "The add-on manager", "manifest"),
         ({"labels": {"app.kubernetes.io/managed-by": "Helm"}}, "Helm", "servers"),
         ({"annotations": {"argocd.argoproj.io/tracking-id": "dns"}}, "Argo CD", "repository"),
@@ -224,10 +151,81 @@ def test_only_where_an_edit_lasts_is_one_made(cluster, distribution):
     assert bool(cluster.writes) is lasts
 
 
-@pytest.mark.parametrize(("cached", "found"), [("192.0.2.1 n1.cluster.local\n", ["dns_cache"]), (None, ["dns_cache"])])
-def test_a_node_local_cache_that_keeps_names_from_pods_is_named(cluster, cached, found):
-    table = "192.0.2.1 n1.cluster.local n1\n"
+@pytest.mark.parametrize(
+    ("cached", "table", "found"),
+    [
+        ("192.0.2.1 n1.cluster.local\n", "192.0.2.1 n1.cluster.local n1\n", []),
+        ("192.0.2.1 n1.cluster.local\n", "192.0.2.1 n1.cluster.local n1 alias\n", ["dns_cache"]),
+        ("", "192.0.2.1 n1.k.test n1\n", ["dns_cache"]),
+        (None, "192.0.2.1 n1.cluster.local n1\n", ["dns_cache"]),
+    ],
+)
+def test_a_node_local_cache_is_named_only_if_a_pods_search_list_does_not_find_a_name(cluster, cached, table, found):
     cluster.caches = [pod("192.0.2.11", "-localip", "127.0.0.53,10.96.0.10", "-conf", "/etc/Corefile")]
     assert cluster.run(table).findings == []
     cluster.stuck["127.0.0.53"] = cached
     assert kinds(cluster.run(table)) == found
+
+
+def test_unset_and_without_our_rows_it_reads_two_config_maps_and_does_nothing(cluster):
+    cluster.edit("{ unreadable")
+    assert (cluster.run(present=None).findings, len(cluster.reads), cluster.writes) == ((), 2, [])
+
+
+@pytest.mark.parametrize("lost", ["nothing", "comments", "record"])
+def test_unset_our_rows_get_the_table_and_are_audited(cluster, lost):
+    cluster.run()
+    if lost == "comments":
+        cluster.edit(without_comments(cluster.corefile))
+    if lost == "record":
+        del cluster.maps[RECORD]
+    moved = TABLE.replace(".3 ", ".33 ")
+
+    assert kinds(cluster.run(moved, present=None, audit=True)) == ["dns_drift"]
+    assert (cluster.run(moved, present=None).findings, "192.0.2.33 n3" in cluster.corefile) == ([], True)
+
+
+def test_unset_rows_that_somebody_took_out_stay_out(cluster):
+    cluster.run()
+    cluster.edit(block())
+    assert (cluster.run(present=None).findings, cluster.writes) == ((), [])
+
+
+@pytest.mark.parametrize("check", [False, True])
+def test_a_name_that_a_template_answers_for_is_reported_and_the_others_are_published(cluster, monkeypatch, check):
+    cluster.edit(block("template IN A lab.test {", "answer x", "}"))
+
+    def ask(server, port, name, ipv6):
+        return Reply(frozenset(["192.0.2.99"])) if name.endswith("lab.test") else cluster.ask(server, port, name, ipv6)
+
+    monkeypatch.setattr(answers, "ask", ask)
+    result = cluster.run("192.0.2.1 n1.lab.test n1\n", check=check)
+
+    assert (kinds(result), result.changed, " n1 " in cluster.corefile) == (["dns_conflict"], True, not check)
+    assert "`template IN A lab.test` on line 4" in result.findings[0].detail
+    assert "answers 192.0.2.99 for n1.lab.test instead of 192.0.2.1" in result.findings[0].detail
+
+
+@pytest.mark.parametrize("strip", [str, without_comments])
+def test_what_release_1_1_stored_is_taken_over_in_one_write_that_has_every_name(cluster, strip):
+    table = f"{TABLE}fd00::11 n1\n"
+    cluster.edit(strip(as_release_1_1_wrote(*table.splitlines())))
+    cluster.put(RECORD, {"format_version": "1", "entries": table})
+
+    result = cluster.run(table, present=None)
+
+    assert (result.findings, result.names, cluster.writes) == ([], 3, ["coredns"])
+    assert ("no_reverse" in cluster.corefile, "fd00:0::11 n1" in cluster.corefile) == (True, True)
+    cluster.run("", present=False)
+    assert (cluster.corefile, list(cluster.maps)) == (block(), ["coredns"])
+
+
+def test_options_that_we_add_to_the_users_stanza_are_recorded_and_go_with_our_lines(cluster):
+    cluster.edit(theirs("192.0.2.80 wiki"))
+    cluster.run()
+    assert cluster.maps[RECORD]["data"] == {"format_version": "2", "entries": TABLE, "options": "no_reverse\nttl 30\n"}
+
+    cluster.edit(without_comments(cluster.corefile))
+    assert (cluster.run().changed, cluster.writes) == (False, [])
+    cluster.run("", present=False)
+    assert cluster.corefile == theirs("192.0.2.80 wiki")

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.query import read_reply
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.answers import read_reply
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +16,7 @@ REPLY = bytes.fromhex(
 
 
 def test_names_may_be_whole_or_compressed():
-    assert read_reply(REPLY) == {"192.0.2.1", "2001:db8::1"}
+    assert read_reply(REPLY).addresses == {"192.0.2.1", "2001:db8::1"}
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=500)
@@ -24,4 +24,4 @@ def test_names_may_be_whole_or_compressed():
 def test_a_damaged_reply_gives_addresses_or_a_value_error(position, noise, cut):
     with contextlib.suppress(ValueError):
         found = read_reply(REPLY[:position] + noise + (b"" if cut else REPLY[position + len(noise) :]))
-        assert all("." in address or ":" in address for address in found)
+        assert all("." in address or ":" in address for address in found.addresses)

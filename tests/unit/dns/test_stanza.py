@@ -1,17 +1,17 @@
 """Our lines in a Corefile."""
 
+import ipaddress
 import re
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns import servers
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.corefile import parse
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.stanza import put_in, take_out
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.corefile import parse, server_blocks
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.stanza import corefile_line, put_in, take_out
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import Entry
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.corefiles import COREFILES, WANTED, block, theirs
+from tests.support.corefiles import COREFILES, WANTED, block, theirs, without_comments
 
 N1, N2, _ = WANTED
 
@@ -26,13 +26,14 @@ def test_a_stanza_of_our_own_ends_in_fallthrough(newline):
         "hosts /etc/coredns/kubehosts.none {",
         "   192.0.2.1 n1.k.test n1 # kubehosts",
         "   ttl 30",
+        "   no_reverse",
         "   fallthrough",
     )
     assert added(block().replace("\n", newline)).text == block(*stanza, "}").replace("\n", newline)
 
 
 def test_in_the_users_stanza_our_lines_go_above_fallthrough_and_theirs_have_the_last_word():
-    own = "192.0.2.9 N1", "192.0.2.2 n2", "ttl 5"
+    own = "192.0.2.9 N1", "192.0.2.2 n2", "ttl 5", "no_reverse"
     edited = added(theirs(*own), [N1, N2])
 
     assert edited.text == theirs(*own, "192.0.2.1 n1.k.test # kubehosts")
@@ -72,7 +73,7 @@ def test_our_stanza_gets_its_fallthrough_back():
 
 def test_names_that_another_server_block_answers_for_are_left_out():
     edited = added(block() + "K.test.:53 other.test {\n forward . 192.0.2.53\n}\nn1:1053 {\n whoami\n}\n")
-    assert (edited.entries, edited.shadowed) == ([Entry("192.0.2.1", ("n1",))], ["n1.k.test"])
+    assert (edited.entries, edited.in_other_server_blocks) == ([Entry("192.0.2.1", ("n1",))], ["n1.k.test"])
 
 
 @pytest.mark.parametrize(
@@ -88,7 +89,7 @@ def test_names_that_another_server_block_answers_for_are_left_out():
         (block("import /etc/coredns/custom/*.override"), "can't be read from here"),
         ("(a) {\n import a\n}\n" + block("import a"), "can't be read from here"),
         ("(a) {\n hosts {\n fallthrough\n }\n}\n" + block("import a"), "in a snippet"),
-        (block().replace("reload", "# reload"), "no reload"),
+        (theirs(head="hosts /mnt/more"), "gives reverse lookups for '/mnt/more'"),
         (block("{$MORE}"), "from the environment"),
         (block().replace(":53", ":{$PORT}"), "from the environment"),
         (block().replace(".:53", "k.test"), "0 server blocks"),
@@ -111,8 +112,48 @@ def test_what_is_refused(text, cause):
     assert (refusal.value.kind, bool(refusal.value.details["fix"])) == ("dns_refused", True)
 
 
+def test_options_may_follow_fallthrough():
+    assert added(block("hosts {", "fallthrough", "fallthrough_unsupported", "}")).entries == [N1]
+
+
+@pytest.mark.parametrize(
+    ("text", "reloads"),
+    [
+        (block().replace("reload", "# reload"), False),
+        (block("hosts {", "reload 5s", "}").replace("reload\n", "\n"), False),
+        (".:53 {\n errors\n}\nk.test {\n reload\n}\n", True),
+        ("(a) {\n reload\n}\n.:53 {\n import a\n}\n", True),
+        ("(a) {\n reload\n}\n.:53 {\n errors\n}\n", False),
+    ],
+)
+def test_reload_in_any_server_block_watches_the_whole_file(text, reloads):
+    assert server_blocks(text).reloads is reloads
+
+
+@pytest.mark.parametrize("zone", ["2.0.192.in-addr.arpa", "192.0.2.0/24:53"])
+def test_a_reverse_lookup_that_another_server_block_answers_is_left_to_it(zone):
+    text = added(theirs("192.0.2.80 wiki", "198.51.100.1 git") + f"{zone} {{\n whoami\n}}\n").text
+    assert ("80.2.0.192" in text, "1.100.51.198.in-addr.arpa:53" in text) == (False, True)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=256)
+@given(st.lists(st.sampled_from(["0", "fd00"]), min_size=8, max_size=8))
+def test_every_ipv6_address_is_spelled_so_that_kubeadm_takes_it_for_an_address(groups):
+    address = ipaddress.ip_address(":".join(groups))
+    written = corefile_line(Entry(str(address), ("n1",))).split()[0]
+    assert ipaddress.ip_address(written) == address
+    assert re.search(r"[\da-f]:[:\da-f]+:[\da-f]", written)
+
+
+def test_an_address_that_kubeadm_would_refuse_is_spelled_anew():
+    wanted = [Entry("fd00::11", ("n1",))]
+    text = added(block(), wanted).text
+    assert " fd00:0::11 n1 " in text
+    assert added(text.replace("fd00:0::11", "fd00::11"), wanted).text == text
+
+
 def test_the_port_and_the_clusters_domain_are_read():
-    found = servers.read("dns://.:5353 {\n kubernetes in-addr.arpa Prod.test. {\n pods insecure\n }\n}\n")
+    found = server_blocks("dns://.:5353 {\n kubernetes in-addr.arpa Prod.test. {\n pods insecure\n }\n}\n")
     assert (found.port, found.cluster_domain) == (5353, "prod.test")
 
 
@@ -123,12 +164,13 @@ def test_adding_changing_and_removing_gives_the_same_bytes_or_is_refused(text, s
         first = added(text, WANTED)
     except Error:
         return
-    stored = first.text.replace(" # kubehosts", "") if strip_comments else first.text
-    changed = added(stored, second, first.entries)
+    stored = without_comments(first.text) if strip_comments else first.text
+    changed = put_in(stored, first.entries, second, {}, first.options)
 
-    assert added(stored, WANTED, first.entries).text == stored
+    assert put_in(stored, first.entries, WANTED, {}, first.options).text == stored
     assert all(len(server.named("hosts")) <= 1 for server in parse(changed.text))
-    assert take_out(changed.text, changed.entries) == (changed.entries, text)
+    ours = take_out(changed.text, changed.entries, changed.options)
+    assert (ours.entries, ours.rest) == (changed.entries, text)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=600)
