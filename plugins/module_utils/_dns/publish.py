@@ -34,6 +34,8 @@ def publish(
     """Return the result and Ansible's diffs. Raise Error if the API can't be asked at all."""
     if request.present is None and not _may_have_our_rows(kube_system, request):
         return DnsResult(), []
+    if request.present is False:
+        request = request._replace(table="", keeps=())
     publisher = _Publisher(kube_system, distribution, request, check_mode)
     return publisher.run(), publisher.diffs
 

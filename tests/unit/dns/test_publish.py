@@ -20,7 +20,7 @@ def test_the_record_comes_first_a_rerun_writes_nothing_and_removal_leaves_no_tra
     assert (cluster.run().changed, cluster.run(audit=True).findings, cluster.writes) == (False, [], [])
 
     assert kinds(cluster.run("", present=False, audit=True)) == ["dns_drift"]
-    assert cluster.run("", present=False).changed
+    assert cluster.run(present=False).changed
     assert {name: one["data"] for name, one in cluster.maps.items()} == {
         "coredns": {"Corefile": block(), "other": "kept"}
     }
