@@ -22,9 +22,13 @@ options:
       - V(present) creates the ServiceAccount, its role and its token, and waits for the guard to list the Nodes.
       - V(checked) only tries the stored token.
       - V(released) removes these objects unless another control plane uses them, and V(absent) in any case.
+      - V(replaced) replaces a guard of an earlier release, which can't read what the run has stored for it.
     type: str
-    choices: [present, checked, released, absent]
+    choices: [present, checked, released, absent, replaced]
     required: true
+  program:
+    description: The guard's zipapp, compressed with zlib and in base64.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -49,23 +53,37 @@ followed:
   elements: str
 """
 
+import binascii
+import zlib
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire
-from ..module_utils._guard.access import STATES, manage
+from ..module_utils._guard.access import STATES, AccessResult, manage
+from ..module_utils._guard.install import replace_program
+from ..module_utils._guard.state import Store
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "state": {"type": "str", "choices": list(STATES), "required": True},
+            "state": {"type": "str", "choices": [*STATES, "replaced"], "required": True},
             "kubeconfig": {"type": "path"},
+            "program": {"type": "str"},
         },
         supports_check_mode=True,
+        # This keeps the arguments out of syslog.
+        no_log=True,
     )
+    # Before 2.21, the result echoes whatever is left in the parameters.
+    program = module.params.pop("program")
     try:
-        result = manage(module.params["state"], module.params["kubeconfig"], module.check_mode)
+        if module.params["state"] == "replaced":
+            findings = replace_program(Store(), zlib.decompress(binascii.a2b_base64(program)), module.check_mode)
+            result = AccessResult(True, findings, ())
+        else:
+            result = manage(module.params["state"], module.params["kubeconfig"], module.check_mode)
     except Error as error:
         module.fail_json(msg=str(error), kind=error.kind)
     module.exit_json(**to_wire(result))

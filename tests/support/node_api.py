@@ -59,7 +59,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.watch()
         else:
             start = int(query.get("continue", 0))
-            end = start + int(query["limit"])
+            end = start + int(query.get("limit", len(api.nodes)))
             more = {"continue": str(end)} if end < len(api.nodes) else {}
             self.answer(200, {"items": api.nodes[start:end], "metadata": {"resourceVersion": "1", **more}})
 
@@ -67,6 +67,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
+        if status == 429:
+            self.send_header("Retry-After", str(self.server.retry_after))
         self.end_headers()
         self.wfile.write(data)
 
@@ -93,6 +95,7 @@ class NodeApi(http.server.ThreadingHTTPServer):
         self.nodes, self.requests = [], []
         # What the open watch sends next. None ends it.
         self.events = queue.Queue()
+        self.retry_after = 1
         self.status = lambda query: 200
 
     def kubeconfig(self, user=None, port=None):

@@ -1,8 +1,9 @@
-"""Damage a guarded systemd node's hosts file many times. Exits non-zero if a repair was missed or a line was lost."""
+"""Damage a guarded node's hosts file many times. Exits non-zero if a repair was missed, or a line lost or joined."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import statistics
 import sys
 import tempfile
@@ -28,7 +29,7 @@ def stress(count: int, seed: int) -> int:
         if installed.rc:
             raise LabError(f"The guard could not be installed:\n{installed.output}")
         pid = guard.pid(NODE)
-        trials = guard.damage(NODE, "storm", count, seed)
+        trials = guard.damage(NODE, "storm", count, seed) + guard.damage(NODE, "two-parts", count // 5, seed)
         restarted = guard.pid(NODE) != pid
     finally:
         nodes.remove(NODE)
@@ -41,6 +42,9 @@ def stress(count: int, seed: int) -> int:
         seconds = [trial["seconds"] for trial in own if trial["seconds"] is not None]
         times = f"{statistics.median(seconds):8.3f} s{max(seconds):8.3f} s" if seconds else ""
         print(f"  {kind:36}{len(own):8}{len(own) - len(seconds):8}{sum(len(trial['lost']) for trial in own):8}{times}")
+    for trial in trials:
+        if trial["lost"]:
+            print(f"  {trial}")
     if restarted:
         print("  The guard crashed, and systemd started it again.")
     return int(restarted or any(trial["seconds"] is None or trial["lost"] for trial in trials))
@@ -54,7 +58,7 @@ def main() -> int:
     if RUNTIME.is_dir():
         return stress(options.count, options.seed)
     machine.check()
-    with session():
+    with contextlib.nullcontext() if sandbox.is_up() else session():
         return sandbox.start([sys.executable, "-m", "tools.stress.guard", *sys.argv[1:]], REPO).wait()
 
 

@@ -63,9 +63,18 @@ def test_pods_follow_each_repair_and_the_apiserver_needs_no_roll(one):
     pods = one.start(Pod("copy", WA), Pod("mount", WA, mounts=[NODE_FILE]))
     WA.run("cp /etc/hosts /root/old-hosts")
     name, address = one.add_name()
-    before = one.pids()
+    before, drop_in = one.pids(), f"/etc/systemd/system/{guard.UNIT}.d/test.conf"
+    WA.write(drop_in, "[Service]\nReadOnlyPaths=/srv/kubelet\n")
+    one.control_planes[0].write(drop_in, "[Service]\nCapabilityBoundingSet=~CAP_SYS_PTRACE\n")
 
-    result = one.scale()
+    hampered = one.scale(etchosts_guard_metrics="/var/lib/textfile")
+
+    causes = " ".join(finding["detail"] for finding in hampered.findings("guard_failing"))
+    assert (hampered.rc, "CAP_SYS_PTRACE" in causes, "may not write /srv/kubelet" in causes) == (2, True, True)
+    assert 'problem{part="pods"' in WA.read("/var/lib/textfile/kubehosts_guard.prom")
+    nodes.each(lambda node: node.run(f"rm {drop_in}; systemctl daemon-reload"), one.nodes)
+
+    result = one.scale(etchosts_guard_metrics=False)
 
     assert (result.rc, result.report["restarted"], one.restarted_since(before)) == (0, [], set())
     assert name in one.control_planes[0].run("cat /proc/$(pidof kube-apiserver)/root/etc/hosts")
@@ -79,7 +88,6 @@ def test_pods_follow_each_repair_and_the_apiserver_needs_no_roll(one):
 
 
 def test_a_worker_joins_and_logs_work_with_nothing_run(three, measured):
-    three.cluster.wait_until_issuing_tokens()
     three.variables["etchosts_follow_nodes"] = ["w?", "worker-*"]
     first = three.scale("-vvv")
     assert (first.rc, first.kinds("warning"), token_of(CP1) in first.output) == (0, set(), False)
@@ -127,9 +135,13 @@ def test_a_worker_joins_and_logs_work_with_nothing_run(three, measured):
 def test_following_outlasts_a_restart_and_a_revoked_token_and_overrides_nothing(one):
     (node,) = one.control_planes
     node.run("echo '192.0.2.9 worker-wiki' >>/etc/hosts")
-    one.cluster.wait_until_issuing_tokens()
     one.variables["etchosts_follow_nodes"] = ["worker-*"]
-    assert one.scale().rc == 0
+    # After a roll, the controller-manager can take minutes to lead again.
+    node.run("kill -STOP $(pidof kube-controller-manager)")
+    try:
+        assert one.scale().rc == 0
+    finally:
+        node.run("kill -CONT $(pidof kube-controller-manager)")
     copy = "cat /proc/$(pidof kube-apiserver)/root/etc/hosts"
 
     make_up_nodes(one, **{"worker-1.example.test": "10.98.2.91", "worker-wiki": "10.98.2.92", "worker-2": "10.98.2.93"})
@@ -154,6 +166,9 @@ def test_following_outlasts_a_restart_and_a_revoked_token_and_overrides_nothing(
     wait_for("the line to leave the apiserver's copy", lambda: "worker-2" not in node.run(copy), timeout=30)
     assert one.scale().recap("changed") == set()
 
+    dry = one.scale("--check", etchosts_follow_nodes=[])
+    assert "ServiceAccount kube-system/kubehosts-guard is removed" in dry.findings("guard_changed")[0]["detail"]
+    assert len(one.kubectl("get", *OBJECTS, OURS, "--output=name").split()) == 4
     assert one.scale(etchosts_follow_nodes=[]).rc == 0
     assert one.kubectl("get", *OBJECTS, OURS, "--output=name") == ""
     with pytest.raises(LabError, match="No such file"):

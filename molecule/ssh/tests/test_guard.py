@@ -63,6 +63,7 @@ def test_each_kind_of_damage_is_mended_logged_and_reported(node, scale, audit, r
     )
     found = audit()
     assert (found.rc, found.kinds("warning")) == (0, {"guard_saw_loss"})
+    assert '"192.0.2.9 wiki"' in found.findings("guard_saw_loss")[0]["detail"]
     assert "4 repairs since the last run" in found.findings("guard_repairs")[0]["detail"]
     assert scale().report["nodes"]["unchanged"] == [node.name]
     assert audit().findings("guard_repairs") == []
@@ -119,7 +120,7 @@ def test_audit_names_a_fight_and_a_guard_that_is_stopped_outdated_or_without_sta
 
     (fight,) = audit().findings("guard_backing_off")
     assert (fight["severity"], "# Managed by the rival" in fight["detail"]) == ("error", True)
-    assert sum("Backing off" in line for line in guard.journal(node)) == 1
+    assert sum("one repair a minute" in line for line in guard.journal(node)) == 1
     assert scale().rc == 0
     wait_for("the back-off to end", lambda: "prompt again" in guard.journal(node)[-1])
 

@@ -10,19 +10,19 @@ from typing import NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._base.finding import Finding
-from .._base.records import from_wire
 from .._control import apiserver as _apiserver
 from .._hosts.followed import followed_names
-from .._kubeapi.client import REQUEST_TIMEOUT, Answer, Client
+from .._kubeapi.client import Answer, Api, Client
 from .._kubeapi.kubeconfig import Credentials
+from .._kubeapi.nodes import NODES
 from .._pods.node_file import NodeFile
 from .._system.processes import wait_until_clear
 from . import unit
-from .account import NAMESPACE, SELECTOR, Account
+from .account import NAME, NAMESPACE, SELECTOR, Account
 from .state import ACCESS, Access, Store, checksum, encoded
 
 STATES = ("present", "checked", "released", "absent")
-_LIST_PATIENCE = 30
+_LIST_PATIENCE = 40
 _BY_HAND = f"kubectl -n {NAMESPACE} delete secret,serviceaccount,clusterrole,clusterrolebinding -l {SELECTOR}"
 
 
@@ -36,11 +36,11 @@ class AccessResult(NamedTuple):
 def manage(state: str, kubeconfig: str | None, check_mode: bool) -> AccessResult:
     store = Store()
     if state in ("released", "absent"):
-        changed, finding = (False, None) if check_mode else _withdraw(store, state, kubeconfig)
+        changed, finding = _withdraw(store, state, kubeconfig, check_mode)
     elif state == "checked":
-        changed, finding = False, _trouble(store, patience=0)
+        changed, finding = False, _problem(store, patience=0)
     elif check_mode:
-        finding = _trouble(store, patience=0)
+        finding = _problem(store, patience=0)
         changed = finding is not None and finding.kind == "guard_no_access"
         finding = None if changed else finding
     else:
@@ -48,70 +48,68 @@ def manage(state: str, kubeconfig: str | None, check_mode: bool) -> AccessResult
     return AccessResult(changed, [finding] if finding else [], followed_names(NodeFile().content))
 
 
-def _sign_in(kubeconfig: str | None) -> tuple[Account, str, int]:
+def _sign_in(kubeconfig: str | None) -> Api:
     apiserver = _apiserver.running()
     if apiserver is None:
         raise Error("its apiserver is not running")
-    address, port = apiserver.address, apiserver.port
-    return Account(apiserver.sign_in(kubeconfig).api.client, address, port), address, port
+    return apiserver.sign_in(kubeconfig).api
 
 
 def _grant(store: Store, kubeconfig: str | None) -> tuple[bool, Finding | None]:
     try:
-        account, address, port = _sign_in(kubeconfig)
-        ca, token = account.token(
-            socket.gethostname(), lambda *found: _is_rejected(_try(Access(address, port, *found)))
-        )
-        stored = encoded(Access(address, port, ca, token))
-        changed = account.changed or store.read(ACCESS) != stored
-        store.write(ACCESS, stored)
+        admin = _sign_in(kubeconfig)
+        account, server = Account(admin), (admin.address, admin.port)
+        ca, token = account.token(socket.gethostname(), lambda *found: _try(Access(*server, *found)).status == 401)
+        access = Access(*server, ca, token)
+        # An apiserver learns of a new token and role a moment later, and a guard that it refuses waits half a minute.
+        wait_until_clear(lambda: "refused" * (_try(access).status in (401, 403)), _LIST_PATIENCE)
+        changed = account.changed or store.read(ACCESS) != encoded(access)
+        store.write(ACCESS, encoded(access))
     except (Error, OSError) as error:
         # With the token that it has, the guard goes on by itself when the apiserver is back.
-        trouble = _trouble(store, patience=0)
-        kind = trouble.kind if trouble else "guard_not_following"
+        problem = _problem(store, patience=0)
+        kind = problem.kind if problem else "guard_not_following"
         return False, Finding(kind, f"the guard's token could not be fetched: {str(error).rstrip('.')}.")
-    return changed, _trouble(store, _LIST_PATIENCE)
+    return changed, _problem(store, _LIST_PATIENCE)
 
 
-def _withdraw(store: Store, state: str, kubeconfig: str | None) -> tuple[bool, Finding | None]:
+def _withdraw(store: Store, state: str, kubeconfig: str | None, check_mode: bool) -> tuple[bool, Finding | None]:
     try:
-        account, _address, _port = _sign_in(kubeconfig)
+        account = Account(_sign_in(kubeconfig), check_mode)
         if state == "absent":
             account.remove()
         else:
             account.release(socket.gethostname())
-        if store.read(ACCESS):
+        if not check_mode:
             store.write(ACCESS, None)
     except (Error, OSError) as error:
         detail = f"the guards' ServiceAccount may be left in the cluster: {str(error).rstrip('.')}."
         return False, Finding("guard_account_left", detail, f"once no guard follows Nodes, run {_BY_HAND}")
-    return account.changed, None
+    detail = f"the ServiceAccount {NAMESPACE}/{NAME} is removed with its role and token, once no control plane uses it."
+    return account.changed, Finding("guard_changed", detail) if account.changed else None
 
 
 def _try(access: Access) -> Answer:
     with contextlib.suppress(Error):
         client = Client(Credentials("", access.ca.encode(), token=access.token))
-        return client.get(access.address, access.port, "/api/v1/nodes?limit=1", REQUEST_TIMEOUT)
+        return Api(client, access.address, access.port).get(f"{NODES}?limit=1")
     return Answer(0, b"its CA is not valid", distrusted=True)
 
 
-def _is_rejected(answer: Answer) -> bool:
-    return answer.status == 401
-
-
-def _trouble(store: Store, patience: float) -> Finding | None:
+def _problem(store: Store, patience: float) -> Finding | None:
     """A watch outlives its token by minutes, so the token is tried afresh."""
     try:
-        access = from_wire(Access, store.load(ACCESS))
+        access = store.access()
     except Error as error:
         return Finding("guard_no_access", f"the guard has no token: {error}.")
 
     def problem() -> str:
         status = store.status()
         # The visit reports a guard that is stopped, or that does not write.
-        if not unit.running(store) or status.problem:
+        if not unit.running(store) or "file" in status.problems:
             return ""
-        return status.api_problem or ("" if status.listed_with == checksum(access) else "It has not listed them yet.")
+        has_listed = status.listed_with == checksum(access)
+        return status.problems.get("nodes", "" if has_listed else "It has not listed them yet.")
 
     waiting, answer = wait_until_clear(problem, patience, interval=0.05), _try(access)
     if answer.status in (401, 403) or answer.distrusted:

@@ -6,10 +6,11 @@ from __future__ import annotations
 
 import base64
 import json
+import time
 from typing import Any, Callable, Mapping
 
 from .._base.errors import Error
-from .._kubeapi.client import REQUEST_TIMEOUT, Client
+from .._kubeapi.client import Api
 from .._system.processes import wait_until_clear
 
 NAME, NAMESPACE = "kubehosts-guard", "kube-system"
@@ -29,14 +30,16 @@ _GRANTS: Mapping[str, Mapping[str, object]] = {
 }
 _LABELS = dict([SELECTOR.split("=")])
 _ROUNDS = 10
-_TOKEN_PATIENCE = 30
+# kube-controller-manager fills a Secret at once, unless it is waiting to become the leader again, as after a roll.
+_CONTROLLER_SECONDS, _TOKEN_PATIENCE = 2, 180
+_YEAR = 365 * 24 * 3600
 
 
 class Account:
     """No error from here quotes a Secret."""
 
-    def __init__(self, admin: Client, address: str, port: int) -> None:
-        self._admin, self._address, self._port = admin, address, port
+    def __init__(self, admin: Api, check_mode: bool = False) -> None:
+        self._admin, self._check_mode = admin, check_mode
         self.changed = False
 
     def token(self, holder: str, is_rejected: Callable[[str, str], bool]) -> tuple[str, str]:
@@ -111,21 +114,40 @@ class Account:
 
     def _filled(self, name: str) -> tuple[str, str] | None:
         """Return the Secret's CA and token, or None if it is gone."""
-        data: dict[str, str] = {}
+        secret: Any = None
 
         def problem() -> str:
+            nonlocal secret
             secret = self._send("GET", f"{_SECRETS}/{name}")
-            data.update((secret or {}).get("data") or {})
-            return "" if secret is None or data.get("token") else "empty"
+            return "" if secret is None or (secret.get("data") or {}).get("token") else "empty"
 
-        if wait_until_clear(problem, _TOKEN_PATIENCE, interval=0.1):
-            raise Error(f"The Secret {name} got no token within {_TOKEN_PATIENCE} s. Is kube-controller-manager up?")
-        ca, token = (base64.b64decode(data.get(key, "")).decode("ascii", "ignore") for key in ("ca.crt", "token"))
-        return (ca, token) if token else None
+        if wait_until_clear(problem, _CONTROLLER_SECONDS):
+            self._fill(secret)
+            if wait_until_clear(problem, _TOKEN_PATIENCE):
+                raise Error(f"The Secret {name} got no token in {_TOKEN_PATIENCE} s. Is kube-controller-manager up?")
+        if secret is None:
+            return None
+        ca, token = (base64.b64decode(secret["data"].get(key, "")).decode("ascii") for key in ("ca.crt", "token"))
+        return ca, token
+
+    def _fill(self, secret: Any) -> None:
+        """Have the apiserver issue a token that lasts as long as the Secret, unless it is set to shorten tokens."""
+        name, uid = secret["metadata"]["name"], secret["metadata"]["uid"]
+        bound = {"apiVersion": "v1", "kind": "Secret", "name": name, "uid": uid}
+        request = {"spec": {"expirationSeconds": 100 * _YEAR, "boundObjectRef": bound}}
+        answer = self._admin.send("POST", f"{_ACCOUNTS}/{NAME}/token", request)
+        issued = json.loads(answer.body)["status"] if answer.status == 201 else None
+        if issued and int(issued["expirationTimestamp"][:4]) >= time.gmtime().tm_year + 10:
+            data = {"token": issued["token"].encode(), "ca.crt": self._admin.client.ca}
+            secret["data"] = {key: base64.b64encode(value).decode() for key, value in data.items()}
+            self._send("PUT", f"{_SECRETS}/{name}", secret)
 
     def _send(self, method: str, path: str, body: object = None) -> Any:
         """Return None for an object that is not there, or where another control plane came first."""
-        answer = self._admin.send(method, self._address, self._port, path, REQUEST_TIMEOUT, body)
+        dry = self._check_mode and method != "GET"
+        # The options of a DELETE are read from its body, if it has one.
+        body = {**body, "dryRun": ["All"]} if dry and method == "DELETE" and isinstance(body, dict) else body
+        answer = self._admin.send(method, f"{path}?dryRun=All" if dry else path, body)
         if answer.status in (404, 409):
             return None
         if not 200 <= answer.status < 300:

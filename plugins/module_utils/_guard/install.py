@@ -1,196 +1,214 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The guard's part in a visit: keep its state in step with the file, install or remove it, and say how it is doing."""
+"""The guard's part in a visit: keep its state in step with the file, and install or remove it."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import time
 import zlib
 from typing import Iterator
 
 from .._base.errors import Error
 from .._base.finding import Finding
+from .._hosts.block import find_blocks, make_marker
 from .._hosts.followed import followed_names
 from .._nodefile.hosts_file import HostsFile
-from .._nodefile.records import Desired
 from .._safefile.rewrite import Rewrite, Rewritten
 from .._safefile.update import update
-from . import unit
-from .state import ACCESS, PROGRAM, SEEN, STATE, GuardResult, Store, encoded
+from . import health, unit
+from .state import ACCESS, POLICIES, PROGRAM, STATE, STATES, GuardedBlock, GuardResult, Settings, Store
 
 
 class GuardVisit:
-    """`program` is the zipapp, if the guard is to be installed."""
+    """One guard serves every block that has asked for it. `program` is the zipapp, if it is to be installed."""
 
     def __init__(self, hosts: HostsFile, program: bytes = b"", store: Store | None = None) -> None:
         self._hosts, self._program, self._store = hosts, program, store or Store()
-        desired = hosts.desired
-        self._wanted = desired.guard if desired.present else False
+        self._wanted = hosts.desired.guard if hosts.desired.present else False
         self._found = unit.is_installed() or os.path.isdir(self._store.folder)
-        self._stays = self._found if self._wanted is None else self._wanted
         self._had_access = os.path.exists(self._store.path(ACCESS))
         self._status = self._store.status()
-        self._earlier = Desired(follow_nodes=self._status.follow_nodes, guard_metrics=self._status.guard_metrics)
-        with contextlib.suppress(Error):
-            self._earlier = Desired.from_wire(self._store.load(STATE))
-        self._follow = list(self._earlier.follow_nodes or () if desired.follow_nodes is None else desired.follow_nodes)
-        self._metrics = (self._earlier.guard_metrics if desired.guard_metrics is None else desired.guard_metrics) or ""
+        # By the name of the state file: the blocks that were guarded before this visit, and those that are after it.
+        self._before = self._stored_settings() if self._found else {}
+        self._after = dict(self._before)
         self._done = ""
         self._state_changed = False
+        # Another block's followed Nodes are not this run's to remove.
+        if any(one.follow_nodes and not self._is_own(one) for one in self._before.values()):
+            hosts.keep_followed_nodes()
+
+    def _stored_settings(self) -> dict[str, Settings]:
+        states, own = self._store.states(), Settings(self._hosts.desired.marker)
+        found = {name: block.settings for name, block in states.blocks.items()}
+        for name in states.unusable:
+            # Of a damaged file, the guard remembers the settings. Format 1 does not say whose they are.
+            remembered = self._status.settings.get(name, own if name == STATE else None)
+            if remembered:
+                found[name] = remembered if remembered.marker else remembered._replace(marker=own.marker)
+        return found
+
+    def _is_own(self, settings: Settings) -> bool:
+        return make_marker(settings.marker) == self._hosts.markers[0]
+
+    def _own_settings(self, earlier: Settings | None) -> Settings | None:
+        """Return None if this run's block is not to be guarded."""
+        desired = self._hosts.desired
+        if not (self._wanted or (earlier and self._wanted is None)):
+            return None
+        earlier = earlier or Settings()
+        return Settings(
+            desired.marker,
+            earlier.follow_nodes if desired.follow_nodes is None else tuple(desired.follow_nodes),
+            earlier.metrics_folder if desired.guard_metrics is None else desired.guard_metrics,
+        )
 
     def write(self) -> None:
         """Write the file, with all that this means for the guard."""
-        if self._stays:
-            self._write_guarded()
-        elif self._found:
-            self._write_and_remove()
-        else:
-            self._hosts.update()
-
-    def _write_guarded(self) -> None:
-        dry = self._hosts.check_mode
         if self._wanted and not unit.has_systemd():
             raise Error(
                 "etchosts_guard is true, but this node does not run systemd, which the guard needs."
                 " Set it to false for this node. Nothing was written."
             )
-        self._hosts.update(self.update_with_state)
+        if not (self._wanted or self._found):
+            self._hosts.update()
+            return
+        self._hosts.update(self._update_with_state)
+        dry, folders = self._hosts.check_mode, metrics_folders(self._after)
         try:
-            if self._metrics and not dry:
-                os.makedirs(self._metrics, exist_ok=True)
+            for folder in () if dry else folders:
+                os.makedirs(folder, exist_ok=True)
             if self._wanted:
-                self._done = unit.install(self._store, self._program, self._metrics, dry)
+                self._done = unit.install(self._store, self._program, folders, dry)
+            elif not self._after:
+                self._done = "removed"
+                if not dry:
+                    unit.uninstall(self._store, metrics_folders(self._before))
         except OSError as error:
-            raise Error(f"Could not install the guard: {error}.") from None
+            raise Error(f"Could not {'install' if self._after else 'remove'} the guard: {error}.") from None
 
-    def update_with_state(self, path: str, job: Rewrite, dry: bool) -> Rewritten:
+    def _update_with_state(self, path: str, job: Rewrite, dry: bool) -> Rewritten:
         """Under the file's lock, store what has passed every refusal before it is written. A failure takes it back."""
-        before: list[bytes | None] = []
-        stored: set[bytes] = set()
+        written: dict[str, tuple[bytes | None, bytes | None]] = {}
         locked = False
 
         @contextlib.contextmanager
         def transaction() -> Iterator[None]:
             nonlocal locked
-            before[:] = before or [self._store.read(STATE)]
             locked = True
             try:
-                yield
-            except BaseException:
-                # Between our turns at the lock, a later run may have stored its own.
-                if self._store.read(STATE) in stored:
-                    self._store.write(STATE, before[0])
+                with self._store.undone_on_failure(written):
+                    yield
+            finally:
+                locked = False
                 if not self._found:
                     with contextlib.suppress(OSError):
                         os.rmdir(self._store.folder)
-                raise
-            finally:
-                locked = False
 
         def edit(data: bytes | None) -> bytes | None:
-            new, state = job.edit(data), self._state(data)
-            self._state_changed |= state != self._store.read(STATE)
-            if locked:
-                stored.add(state)
-                self._store.write(STATE, state)
+            new = job.edit(data)
+            for name, state in self._states(data, new).items():
+                stored = self._store.read(name)
+                self._state_changed |= state != stored
+                if locked and state != stored:
+                    written[name] = written.get(name, (stored,))[0], state
+                    self._store.write(name, state)
             return new
 
         storing = job._replace(edit=edit, locked=transaction)
         rewritten = update(path, storing, dry)
         # A file that is right already is not locked unless the state has to change.
-        return update(path, storing, lock=True) if self._state_changed and not (dry or before) else rewritten
+        return update(path, storing, lock=True) if self._state_changed and not (dry or written) else rewritten
 
-    def _state(self, data: bytes | None) -> bytes:
+    def _states(self, old: bytes | None, new: bytes | None) -> dict[str, bytes | None]:
+        """Return what becomes of the state files that this run has a say in."""
+        stored = self._stored_settings() if self._found or self._store.names(STATES) else {}
+
+        def is_taken_over(settings: Settings) -> bool:
+            marker = make_marker(settings.marker)
+            return bool(find_blocks(old or b"", marker)[0]) and not find_blocks(new or b"", marker)[0]
+
+        # A block that this run takes over hands its guarding on.
+        ours = [name for name, one in stored.items() if self._is_own(one)]
+        ours += [name for name, one in stored.items() if name not in ours and is_taken_over(one)]
+        settings = self._own_settings(stored[ours[0]] if ours else None)
+        self._after = {name: one for name, one in stored.items() if name not in ours}
+        states: dict[str, bytes | None] = dict.fromkeys(ours)
+        if settings:
+            further = f"state-{zlib.crc32(self._hosts.markers[0].begin):08x}.json"
+            name = ours[0] if ours else further if stored else STATE
+            self._after[name], states[name] = settings, self._block(settings, old).encoded()
+        return states
+
+    def _block(self, settings: Settings, data: bytes | None) -> GuardedBlock:
         lines = b"".join(line + b"\n" for line in self._hosts.splice_of(data).lines)
-        # The loss guard has judged this table. An old copy of the file must not make it refuse.
-        final = Desired(table=lines.decode(), max_loss="100%", follow_nodes=self._follow, guard_metrics=self._metrics)
-        kept = "path marker own_names adopt on_conflict on_own_loopback exempt_from_max_loss override_machine_config"
-        kept += " system"
-        return encoded(final._replace(**{name: getattr(self._hosts.desired, name) for name in kept.split()}))
-
-    def _write_and_remove(self) -> None:
-        self._done = "removed"
-        if self._hosts.check_mode:
-            self._hosts.update()
-            return
-        was_running = bool(unit.running(self._store))
-        if unit.has_systemd() and (was_running or unit.is_installed()):
-            unit.control("stop")
-        try:
-            self._hosts.update()
-        except Error:
-            if was_running:
-                unit.control("start")
-            raise
-        try:
-            unit.uninstall(self._store, self._earlier.guard_metrics or "")
-        except OSError as error:
-            raise Error(f"Could not remove the guard: {error}.") from None
+        policies = {name: getattr(self._hosts.desired, name) for name in POLICIES}
+        return GuardedBlock(settings, lines.decode(), **policies)
 
     def result(self, writes: bool) -> GuardResult | None:
         """Return None where there is no guard, and none is asked for."""
-        if not (self._stays or self._found):
+        if not (self._wanted or self._found):
             return None
-        runs = bool(unit.running(self._store)) or bool(writes and self._wanted)
+        stays = bool(self._after or self._wanted)
+        wanted = [*self._after.values()]
+        if not writes:
+            wanted = [one for one in wanted if not self._is_own(one)]
+            wanted += filter(None, [self._own_settings(self._earlier())])
         return GuardResult(
             changed=bool(self._done) or self._state_changed,
-            active=self._stays and runs,
-            program=0 if writes and self._wanted is not None else zlib.crc32(self._read(PROGRAM)),
-            follows=self._stays and bool(self._follow),
+            active=stays and (bool(unit.running(self._store)) or bool(writes and self._wanted)),
+            program=0 if writes and (self._wanted or not stays) else zlib.crc32(self._program_on_node()),
+            needs_program=writes and self._needs_program(),
+            follows=any(one.follow_nodes for one in wanted),
             had_access=self._had_access,
             followed=followed_names(self._hosts.splice.data),
         )
 
+    def _earlier(self) -> Settings | None:
+        return next(filter(self._is_own, self._before.values()), None)
+
+    def _needs_program(self) -> bool:
+        is_guarded = any(map(self._is_own, self._after.values()))
+        return self._wanted is None and is_guarded and self._store.has_status_of_format_1()
+
     def findings(self, writes: bool) -> Iterator[Finding]:
+        earlier, dry = self._earlier(), self._hosts.check_mode
         if self._done:
             yield Finding("guard_changed", f"the guard is {self._done}.")
-        if not self._found:
-            if self._stays and not writes:
-                yield Finding("guard_stopped", "the guard is not installed, though etchosts_guard is true.")
-        elif self._stays:
-            yield from self._about_health(writes)
-            yield from self._about_repairs(writes and not self._hosts.check_mode)
-        elif not writes:
+        if not writes:
+            yield from self._about_settings(earlier)
+        if not any(map(self._is_own, self._after.values())) or (writes and self._needs_program()):
+            return
+        if not (dry and self._done):
+            yield from health.about_health(self._store, after_write=writes and not dry, audit=not writes)
+        yield from health.about_repairs(self._store, self._hosts, acknowledge=writes and not dry)
+
+    def _about_settings(self, earlier: Settings | None) -> Iterator[Finding]:
+        wanted = self._own_settings(earlier)
+        if wanted and not earlier:
+            what = "does not guard this block" if self._found else "is not installed"
+            yield Finding("guard_stopped", f"the guard {what}, though etchosts_guard is true.")
+        elif earlier and not wanted:
             yield Finding("guard_outdated", "the guard is installed, though etchosts_guard is false.")
-
-    def _about_health(self, writes: bool) -> Iterator[Finding]:
-        status, settings = self._status, (list(self._earlier.follow_nodes or ()), self._earlier.guard_metrics or "")
-        if not writes and settings != (self._follow, self._metrics):
+        elif earlier and wanted and wanted != earlier._replace(marker=wanted.marker):
             yield Finding("guard_outdated", "the guard has another etchosts_follow_nodes or etchosts_guard_metrics.")
-        if self._done:
-            return
-        if not unit.running(self._store):
-            yield Finding("guard_stopped", "the guard is not running.")
-        elif not unit.is_enabled():
-            yield Finding("guard_stopped", "the guard will not start at the next boot.")
-        elif status.rival:
-            detail = "the guard is in a fight: another program undoes every repair, so it makes only one a minute."
-            yield Finding("guard_backing_off", f"{detail} {status.rival}.")
-        elif status.problem and not writes:
-            yield Finding("guard_refusing", status.problem)
 
-    def _about_repairs(self, acknowledge: bool) -> Iterator[Finding]:
-        status, seen = self._status, 0
-        with contextlib.suppress(Error):
-            seen = self._store.load(SEEN)
-        seen = seen if seen <= status.repairs else 0
-        if status.repairs == seen:
-            return
-        number, when = status.repairs - seen, time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(status.last_repair_at))
-        yield Finding(
-            "guard_repairs",
-            f"the guard has made {number} repair{'s' * (number > 1)} since the last run."
-            f" At the latest, on {when} UTC, {status.last_repair}.",
-        )
-        if status.saved_by > seen:
-            yield Finding("guard_saw_loss", f"lines that others wrote were destroyed. They are in {status.saved_copy}")
-        if acknowledge:
-            with contextlib.suppress(OSError):  # They are then reported once more.
-                self._store.write(SEEN, encoded(status.repairs))
-
-    def _read(self, name: str) -> bytes:
+    def _program_on_node(self) -> bytes:
         with contextlib.suppress(OSError):
-            return self._store.read(name) or b""
+            return self._store.read(PROGRAM) or b""
         return b""
+
+
+def metrics_folders(settings: dict[str, Settings]) -> list[str]:
+    return sorted({one.metrics_folder for one in settings.values()} - {""})
+
+
+def replace_program(store: Store, program: bytes, check_mode: bool) -> list[Finding]:
+    """Replace a guard that can't read its state any more. One that the operator has stopped stays stopped."""
+    folders = metrics_folders({name: block.settings for name, block in store.states().blocks.items()})
+    try:
+        done = unit.install(store, program, folders, check_mode, starts=bool(unit.running(store)))
+    except OSError as error:
+        raise Error(f"Could not replace the guard: {error}.") from None
+    findings = [Finding("guard_changed", "the guard is replaced, since it was of an earlier release.")] if done else []
+    return findings if check_mode else [*findings, *health.about_health(store, after_write=True)]

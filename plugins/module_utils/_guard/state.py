@@ -4,102 +4,118 @@
 
 from __future__ import annotations
 
+import contextlib
+import fnmatch
 import json
 import os
 import zlib
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._base.records import from_wire, to_wire
-from .._safefile.disk import remove, sync_folder, write_new
+from .._hosts.defaults import ROLE_MARKER, SYSTEM_PATH
+from .._nodefile.records import Desired
+from .._safefile.disk import remove, replace_file
 
 FOLDER = "/var/lib/kubehosts"
-FORMAT = 1
-# A run writes these. STATE is a Desired whose table is the block's final lines; SEEN has the repairs it has reported.
-PROGRAM, STATE, ACCESS, SEEN = "guard.pyz", "state.json", "access.json", "seen.json"
+# A run writes these. Each guarded block has a state file, and the first is called STATE.
+PROGRAM, STATE, STATES, ACCESS = "guard.pyz", "state.json", "state*.json", "access.json"
+# What runs have told the operator: the number of repairs, and the names of the saved copies.
+REPORTED_REPAIRS, REPORTED_COPIES = "seen.json", "seen-copies.json"
 # The guard writes these.
 STATUS, LAST_GOOD = "status.json", "hosts"
+
+Migration = Callable[[Any], Any]
+
+
+class Settings(NamedTuple):
+    """Which block is meant, and what stays as it is when a run leaves the variable unset."""
+
+    marker: str = ROLE_MARKER
+    follow_nodes: tuple[str, ...] = ()
+    metrics_folder: str = ""
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> Settings:
+        return from_wire(cls, data, follow_nodes=tuple)
+
+
+class GuardedBlock(NamedTuple):
+    """A state file. The fields from `path` on are as the last run had them in its Desired."""
+
+    settings: Settings = Settings()
+    # The block's final lines.
+    lines: str = ""
+    path: str = SYSTEM_PATH
+    own_names: Sequence[str] = ()
+    adopt: Sequence[str] = ()
+    on_conflict: str = "warn"
+    on_own_loopback: str = "keep"
+    exempt_from_max_loss: Sequence[str] = ()
+    override_machine_config: bool = False
+    system: bool = False
+
+    def desired(self) -> Desired:
+        # These lines have passed the limit etchosts_max_loss. An old copy of the file must not make it refuse them.
+        desired = Desired(marker=self.settings.marker, table=self.lines, max_loss="100%")
+        return desired._replace(**{name: getattr(self, name) for name in POLICIES})
+
+    def encoded(self) -> bytes:
+        return encoded(self, _STATE_MIGRATIONS)
+
+
+POLICIES = GuardedBlock._fields[GuardedBlock._fields.index("path") :]
+
+
+def _settings_of_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "marker": data.get("marker", ""),
+        "follow_nodes": data["follow_nodes"] or (),
+        "metrics_folder": data["guard_metrics"] or "",
+    }
+
+
+def _state_of_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
+    renamed = {"settings": _settings_of_format_1(data), "lines": data["table"]}
+    return {**data, **renamed, "exempt_from_max_loss": data.get("released", ())}
+
+
+def _status_of_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
+    problems = {"file": data["problem"], "nodes": data["api_problem"]}
+    return {
+        **data,
+        "settings": {STATE: _settings_of_format_1(data)},
+        "problems": {part: text for part, text in problems.items() if text},
+        "other_writer": data["rival"],
+    }
+
+
+_STATE_MIGRATIONS, _STATUS_MIGRATIONS = (_state_of_format_1,), (_status_of_format_1,)
 
 
 class Status(NamedTuple):
     pid: int = 0
-    # Its settings, for a run that finds the state damaged.
-    follow_nodes: tuple[str, ...] = ()
-    guard_metrics: str = ""
+    # By the name of the state file, for a run that finds that file damaged.
+    settings: Mapping[str, Settings] = {}
+    # The checksum of the state files at the last look, and whether the pods have had one since the start.
+    looked_with: int = 0
+    looked_at_pods: bool = False
     file_right: bool = False
     repairs: int = 0
     last_repair: str = ""
     last_repair_at: float = 0
     last_repair_seconds: float = 0
-    # The last copy that has lines which the file then lost, and the number of that repair.
-    saved_copy: str = ""
-    saved_by: int = 0
-    # Why it does not write, whom it has backed off from, and why it does not follow.
-    problem: str = ""
-    rival: str = ""
-    api_problem: str = ""
+    # Why it can't do a part of its work, by that part: file, pods, storage or nodes.
+    problems: Mapping[str, str] = {}
+    stale_pods: int = 0
+    # What is known of the program that it has backed off from.
+    other_writer: str = ""
     followed: int = 0
     # The checksum of the access by which the Nodes in the file were listed.
     listed_with: int = 0
 
-
-def checksum(value: object) -> int:
-    return zlib.crc32(json.dumps(to_wire(value), sort_keys=True).encode())
-
-
-def encoded(record: object) -> bytes:
-    return json.dumps({"format": FORMAT, "checksum": checksum(record), "data": to_wire(record)}, indent=1).encode()
-
-
-class Store(NamedTuple):
-    folder: str = FOLDER
-
-    def path(self, name: str) -> str:
-        return os.path.join(self.folder, name)
-
-    def read(self, name: str) -> bytes | None:
-        try:
-            with open(self.path(name), "rb") as stream:
-                return stream.read()
-        except FileNotFoundError:
-            return None
-
-    def load(self, name: str) -> Any:
-        """Return a record's fields. The Error never quotes the file."""
-        try:
-            content = self.read(name)
-            stored = json.loads(content or b"")
-            if stored["format"] > FORMAT:
-                raise Error(f"{self.path(name)} has format {stored['format']:d}, which a later release wrote")
-            if stored["checksum"] == checksum(stored["data"]):
-                return stored["data"]
-        except OSError as error:
-            raise Error(f"{self.path(name)} can't be read ({error.strerror})") from None
-        except (ValueError, KeyError, TypeError, RecursionError):
-            pass
-        raise Error(f"{self.path(name)} is {'missing' if content is None else 'damaged'}")
-
-    def status(self) -> Status:
-        try:
-            return from_wire(Status, self.load(STATUS), follow_nodes=tuple)
-        except Error:
-            return Status()
-
-    def write(self, name: str, content: bytes | None) -> None:
-        """None removes the file."""
-        os.makedirs(self.folder, 0o700, exist_ok=True)
-        if content is None:
-            remove(self.path(name))
-        elif content != self.read(name):
-            replace(self.path(name), content)
-
-
-def replace(path: str, content: bytes, mode: int = 0o600, like: int | None = None) -> None:
-    """Atomically and durably, for a file that has one writer at a time."""
-    remove(f"{path}.new")
-    write_new(f"{path}.new", content, like, mode)
-    os.rename(f"{path}.new", path)
-    sync_folder(path)
+    def encoded(self) -> bytes:
+        return encoded(self, _STATUS_MIGRATIONS)
 
 
 class Access(NamedTuple):
@@ -120,7 +136,110 @@ class GuardResult(NamedTuple):
     active: bool = False
     # The CRC-32 of its program. 0 if there is none, or the visit has seen to it.
     program: int = 0
+    # Whether that program is too old to read the state that the visit has stored.
+    needs_program: bool = False
     # Whether it has patterns of Nodes to follow, and whether it had a token before the visit.
     follows: bool = False
     had_access: bool = False
     followed: Sequence[str] = ()
+
+
+def checksum(value: object) -> int:
+    return zlib.crc32(json.dumps(to_wire(value), sort_keys=True).encode())
+
+
+def encoded(record: object, migrations: Sequence[Migration] = ()) -> bytes:
+    stored = {"format": 1 + len(migrations), "checksum": checksum(record), "data": to_wire(record)}
+    return json.dumps(stored, indent=1).encode()
+
+
+class States(NamedTuple):
+    """The state files by name, as what they hold or as why they can't be used."""
+
+    blocks: Mapping[str, GuardedBlock]
+    unusable: Mapping[str, str]
+
+
+class Store(NamedTuple):
+    folder: str = FOLDER
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def names(self, pattern: str) -> list[str]:
+        try:
+            return sorted(fnmatch.filter(os.listdir(self.folder), pattern))
+        except (FileNotFoundError, PermissionError):
+            return []
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with open(self.path(name), "rb") as stream:
+                return stream.read()
+        except FileNotFoundError:
+            return None
+
+    def load(self, name: str, migrations: Sequence[Migration] = ()) -> Any:
+        """Return a record's fields in the latest format. The Error never quotes the file."""
+        try:
+            content = self.read(name)
+            stored = json.loads(content or b"")
+            if stored["format"] > 1 + len(migrations):
+                raise Error(f"{self.path(name)} has format {stored['format']:d}, which a later release wrote")
+            if stored["format"] >= 1 and stored["checksum"] == checksum(stored["data"]):
+                data = stored["data"]
+                for migrate in migrations[stored["format"] - 1 :]:
+                    data = migrate(data)
+                return data
+        except OSError as error:
+            raise Error(f"{self.path(name)} can't be read ({error.strerror})") from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            pass
+        raise Error(f"{self.path(name)} is {'missing' if content is None else 'damaged'}")
+
+    def load_or(self, name: str, default: Any, migrations: Sequence[Migration] = ()) -> Any:
+        try:
+            return self.load(name, migrations)
+        except Error:
+            return default
+
+    def has_status_of_format_1(self) -> bool:
+        return self.load_or(STATUS, None) is not None
+
+    def states(self) -> States:
+        blocks, unusable = {}, {}
+        for name in self.names(STATES) or [STATE]:
+            try:
+                blocks[name] = from_wire(GuardedBlock, self.load(name, _STATE_MIGRATIONS), settings=Settings.from_wire)
+            except Error as error:
+                unusable[name] = str(error)
+        return States(blocks, unusable)
+
+    def status(self) -> Status:
+        def read_settings(found: Mapping[str, Any]) -> dict[str, Settings]:
+            return {name: Settings.from_wire(one) for name, one in found.items()}
+
+        return from_wire(Status, self.load_or(STATUS, {}, _STATUS_MIGRATIONS), settings=read_settings)
+
+    def access(self, name: str = ACCESS) -> Access:
+        return from_wire(Access, self.load(name))
+
+    def write(self, name: str, content: bytes | None) -> None:
+        """None removes the file."""
+        if content is None:
+            remove(self.path(name))
+        elif content != self.read(name):
+            os.makedirs(self.folder, 0o700, exist_ok=True)
+            replace_file(self.path(name), content)
+
+    @contextlib.contextmanager
+    def undone_on_failure(self, changes: dict[str, tuple[bytes | None, bytes | None]]) -> Iterator[None]:
+        """`changes` has, or gets, each written file's content before and after."""
+        try:
+            yield
+        except BaseException:
+            for name, (before, after) in changes.items():
+                # Between two turns at the hosts file's lock, a later run may have stored its own.
+                if self.read(name) == after:
+                    self.write(name, before)
+            raise

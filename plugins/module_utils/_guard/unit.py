@@ -9,12 +9,13 @@ import os
 import shutil
 import sys
 import zlib
+from typing import Sequence
 
 from .._base.errors import Error
-from .._safefile.disk import remove
+from .._safefile.disk import remove, replace_file
 from .._system.proc import read_proc, read_system_file
-from .._system.systemd import systemctl
-from .state import PROGRAM, Store, replace
+from .._system.systemd import main_pid, systemctl
+from .state import PROGRAM, Store
 
 NAME = "kubehosts-guard.service"
 METRICS = "kubehosts_guard.prom"
@@ -65,6 +66,7 @@ SystemCallArchitectures=native
 SystemCallFilter=~@clock @cpu-emulation @debug @module @mount @obsolete @raw-io @reboot @swap
 SystemCallErrorNumber=EPERM
 TasksMax=32
+MemoryMax=512M
 UMask=0077
 
 [Install]
@@ -84,19 +86,24 @@ def is_enabled() -> bool:
     return os.path.lexists(_ENABLED)
 
 
+def is_active() -> bool:
+    """For when the guard's status does not name a process: it may be about to write one, or unable to."""
+    return is_installed() and has_systemd() and main_pid(NAME) is not None
+
+
 def running(store: Store) -> list[bytes]:
     """Return the arguments of the guard's process, or none."""
     arguments = read_proc(store.status().pid, "cmdline").split(b"\0")
     return arguments if os.fsencode(store.path(PROGRAM)) in arguments else []
 
 
-def install(store: Store, program: bytes, metrics: str, check_mode: bool) -> str:
-    """Return what had to be done: installed, replaced, started or nothing."""
+def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_mode: bool, starts: bool = True) -> str:
+    """Return what had to be done: installed, replaced, started, restarted or nothing."""
     fields = {
         "folder": store.folder,
         "program": store.path(PROGRAM),
         "python": sys.executable.replace("%", "%%"),
-        "metrics": metrics and f" -{metrics}",
+        "metrics": "".join(f" -{folder}" for folder in metrics_folders),
     }
     stamp = f"{zlib.crc32(program + _TEMPLATE.format(stamp='', **fields).encode()):08x}"
     unit = _TEMPLATE.format(stamp=stamp, **fields).encode()
@@ -104,20 +111,31 @@ def install(store: Store, program: bytes, metrics: str, check_mode: bool) -> str
         raise Error(f"{NAME} is masked. Run systemctl unmask {NAME}, or unset etchosts_guard.")
     if read_system_file("/", _UNIT) != unit or store.read(PROGRAM) != program:
         done = "replaced" if is_installed() else "installed"
+    elif not starts:
+        done = ""
+    elif stamp.encode() not in running(store) or not is_enabled():
+        done = "started"
     else:
-        done = "" if stamp.encode() in running(store) and is_enabled() else "started"
+        # It would try the pods again only in a while, and a drop-in that mends the cause needs a restart.
+        done = "restarted" if "pods" in store.status().problems else ""
     if done and not check_mode:
         store.write(PROGRAM, program)
-        replace(_UNIT, unit, 0o644)
-        # This also reloads the unit.
-        control("enable")
-        control("restart")
+        replace_file(_UNIT, unit, 0o644)
+        if starts:
+            # This also reloads the unit.
+            control("enable")
+            control("restart")
+        else:
+            systemctl("daemon-reload", timeout=120)
     return done
 
 
-def uninstall(store: Store, metrics: str) -> None:
-    """The guard has been stopped. Its folder goes last, so that a rerun knows of whatever is left."""
-    for path in (_ENABLED, _UNIT, *(os.path.join(metrics, METRICS + end) for end in ("", ".new") if metrics)):
+def uninstall(store: Store, metrics_folders: Sequence[str]) -> None:
+    """Its folder goes last, so that a rerun knows of whatever is left."""
+    if has_systemd() and (is_installed() or running(store)):
+        control("stop")
+    metrics = (os.path.join(folder, METRICS + end) for folder in metrics_folders for end in ("", ".new"))
+    for path in (_ENABLED, _UNIT, *metrics):
         remove(path)
     if has_systemd():
         with contextlib.suppress(Error):  # Unless it has failed, systemd has forgotten it by now.

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from typing import Any, Iterable, Mapping, NamedTuple, Sequence
+from typing import AbstractSet, Any, Iterable, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error
 from .syntax import normal_address, normal_name
@@ -97,13 +97,25 @@ def _checked_address(text: str) -> str:
 
 
 def judge(
-    claims: Iterable[Claim], patterns: re.Pattern[str], taken: Mapping[str, str]
+    claims: Iterable[Claim],
+    patterns: re.Pattern[str],
+    taken: Mapping[str, str],
+    listed: AbstractSet[tuple[str, str]] = frozenset(),
 ) -> tuple[list[Claim], list[Refusal]]:
-    """Return the claims that stand and those that don't, by name. `taken` gives the holder of each name and address."""
+    """Return the claims that stand and those that don't, by name.
+
+    `taken` gives the holder of each name and address. `listed` has each (name, address) that has a line now.
+    """
     accepted, refused = [], []
     holders = dict(taken)
-    # Of two Ready Nodes the older wins, so that a newcomer can't push out one that works.
-    for claim in sorted(claims, key=lambda claim: (not claim.ready, claim.created, claim.name)):
+
+    def rank(claim: Claim) -> tuple[object, ...]:
+        # Of two Ready Nodes the older wins, so that a newcomer can't push out one that works. Of two that are not,
+        # the older is likelier to be dead, so the line stays where it is.
+        yields = not claim.ready and listed.isdisjoint((claim.name, address) for address in claim.addresses)
+        return not claim.ready, yields, claim.created, claim.name
+
+    for claim in sorted(claims, key=rank):
         try:
             if not patterns.fullmatch(claim.name.lower()):
                 raise ValueError("matches none of the name patterns")

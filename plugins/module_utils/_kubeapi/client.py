@@ -12,7 +12,7 @@ import os
 import socket
 import ssl
 import time
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 from .._base.errors import Error
 from .kubeconfig import Credentials
@@ -22,9 +22,18 @@ _PARTIAL_CHAIN = 0x80000
 # X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH
 _WRONG_NAME = (62, 64)
 REQUEST_TIMEOUT = 10
+CONNECTION_ERRORS = (OSError, ValueError, http.client.HTTPException)
 
 
-class ForbiddenError(Error):
+class ApiError(Error):
+    """The API gave no answer, or not the one that was asked for."""
+
+    def __init__(self, message: str, answer: Answer) -> None:
+        super().__init__(message)
+        self.answer = answer
+
+
+class ForbiddenError(ApiError):
     """Our credentials may not do that."""
 
 
@@ -35,8 +44,21 @@ class Answer(NamedTuple):
     timed_out: bool = False
     # The server's certificate is not from this CA, or the server turned ours down.
     distrusted: bool = False
-    # With the status 429: the seconds after which the server wants to be asked again.
-    retry_after: int = 1
+    # The seconds after which the server wants to be asked again.
+    retry_after: int = 0
+
+    @classmethod
+    def of(cls, response: http.client.HTTPResponse) -> Answer:
+        delay = response.getheader("Retry-After", "")
+        return cls(response.status, response.read(), retry_after=int(delay) if delay.isdecimal() else 1)
+
+    @classmethod
+    def of_failure(cls, error: Exception, timeout: float) -> Answer:
+        if isinstance(error, socket.timeout):
+            return cls(0, f"no answer within {timeout:.0f} s".encode(), timed_out=True)
+        cause = getattr(error, "verify_message", None) or getattr(error, "strerror", None) or str(error)
+        distrusted = isinstance(error, ssl.SSLCertVerificationError) or "ALERT" in cause
+        return cls(0, (f"TLS: {cause}" if distrusted else cause).encode(), distrusted=distrusted)
 
     def message(self) -> str:
         """Return what went wrong, in one short line."""
@@ -48,18 +70,21 @@ class Answer(NamedTuple):
         text = f"failing checks: {', '.join(failed)}" if failed else " ".join(text.split())
         return (f"HTTP {self.status}, {text}" if self.status else text)[:400]
 
-    def document(self, purpose: str) -> Any:
+    def document(self, purpose: str, object_hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
         """Return the JSON of a successful answer, or raise Error: "Could not `purpose`"."""
         if self.status != 200:
-            raise (ForbiddenError if self.status == 403 else Error)(f"Could not {purpose}: {self.message()}")
+            raise (ForbiddenError if self.status == 403 else ApiError)(f"Could not {purpose}: {self.message()}", self)
         try:
-            return json.loads(self.body)
-        except ValueError:
+            return json.loads(self.body, object_hook=object_hook)
+        except (ValueError, RecursionError):
             raise Error(f"Could not {purpose}: the answer is not JSON") from None
 
 
 class Client:
-    def __init__(self, credentials: Credentials) -> None:
+    """`resolve` may turn a server's name into its address, before the system's resolver is asked."""
+
+    def __init__(self, credentials: Credentials, resolve: Callable[[str], str] = str) -> None:
+        self.ca, self._resolve = credentials.ca, resolve
         self._headers = {"Authorization": f"Bearer {credentials.token}"} if credentials.token else {}
         self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._context.verify_flags |= _PARTIAL_CHAIN
@@ -87,34 +112,36 @@ class Client:
             time.sleep(delay)
 
     def _send_once(self, method: str, address: str, port: int, path: str, timeout: float, body: object) -> Answer:
-        headers = self._headers if body is None else {**self._headers, "Content-Type": "application/json"}
-        connection = http.client.HTTPConnection(address, port)
         try:
-            connection.sock = self._connect(address, port, max(timeout, 0.01))
-            connection.request(method, path, None if body is None else json.dumps(body), headers)
-            response = connection.getresponse()
-            delay = response.getheader("Retry-After", "")
-            return Answer(response.status, response.read(), retry_after=int(delay) if delay.isdecimal() else 1)
-        except socket.timeout:
-            return Answer(0, f"no answer within {timeout:.0f} s".encode(), timed_out=True)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = getattr(error, "verify_message", None) or getattr(error, "strerror", None) or str(error)
-            distrusted = isinstance(error, ssl.SSLCertVerificationError) or "ALERT" in cause
-            return Answer(0, (f"TLS: {cause}" if distrusted else cause).encode(), distrusted=distrusted)
-        finally:
-            connection.close()
+            with contextlib.closing(self.connect(address, port, max(timeout, 0.01))) as connection:
+                return Answer.of(self.request(connection, method, path, body))
+        except CONNECTION_ERRORS as error:
+            return Answer.of_failure(error, timeout)
 
-    def _connect(self, address: str, port: int, timeout: float) -> ssl.SSLSocket:
+    def request(
+        self, connection: http.client.HTTPConnection, method: str, path: str, body: object = None
+    ) -> http.client.HTTPResponse:
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = self._headers if body is None else {**self._headers, "Content-Type": kind}
+        connection.request(method, path, None if body is None else json.dumps(body), headers)
+        return connection.getresponse()
+
+    def connect(self, address: str, port: int, timeout: float) -> http.client.HTTPConnection:
+        connection = http.client.HTTPConnection(address, port)
+        # Once closed, it would open again without TLS.
+        connection.auto_open = 0
         try:
-            return self._context.wrap_socket(
-                socket.create_connection((address, port), timeout), server_hostname=address
-            )
+            connection.sock = self._shake_hands(address, port, timeout, address)
         except ssl.SSLCertVerificationError as error:
             if error.verify_code not in _WRONG_NAME:
                 raise
-        # An apiserver's certificate may lack this address, but it has the name that pods use.
-        plain = socket.create_connection((address, port), timeout)
-        return self._context.wrap_socket(plain, server_hostname="kubernetes.default.svc")
+            # An apiserver's certificate may lack this address, but it has the name that pods use.
+            connection.sock = self._shake_hands(address, port, timeout, "kubernetes.default.svc")
+        return connection
+
+    def _shake_hands(self, address: str, port: int, timeout: float, name: str) -> ssl.SSLSocket:
+        plain = socket.create_connection((self._resolve(address), port), timeout)
+        return self._context.wrap_socket(plain, server_hostname=name)
 
 
 class Api(NamedTuple):

@@ -4,13 +4,12 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any, Mapping, NamedTuple, Sequence
-from urllib.parse import urlencode
 
 from .client import Api
+from .watch import Collection, list_objects
 
-_PAGE = 250
+NODES = "/api/v1/nodes"
 
 
 class ClusterNode(NamedTuple):
@@ -35,13 +34,4 @@ class ClusterNode(NamedTuple):
 
 
 def list_nodes(api: Api, timeout: float, selector: str = "") -> list[ClusterNode]:
-    deadline = time.monotonic() + timeout
-    nodes: list[ClusterNode] = []
-    token = ""
-    while True:
-        query = urlencode({"limit": _PAGE, "labelSelector": selector, "continue": token})
-        page = api.get(f"/api/v1/nodes?{query}", deadline - time.monotonic()).document("list the Nodes")
-        nodes += map(ClusterNode.of, page.get("items") or [])
-        token = page.get("metadata", {}).get("continue")
-        if not token:
-            return nodes
+    return list_objects(api, Collection(NODES, "the Nodes", ClusterNode.of, {"labelSelector": selector}), timeout)[0]

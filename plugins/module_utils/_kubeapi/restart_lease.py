@@ -14,7 +14,7 @@ import time
 from typing import Any, Iterator, Sequence
 
 from .._system.identity import host_name
-from .client import REQUEST_TIMEOUT, Answer, Client
+from .client import Answer, Api, Client
 
 NAME = "kubehosts-restart"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
@@ -79,4 +79,4 @@ class RestartLease:
                 return
 
     def _ask(self, method: str, path: str, body: object = None, address: str = "") -> Answer:
-        return self._client.send(method, address or self._addresses[0], self._port, path, REQUEST_TIMEOUT, body)
+        return Api(self._client, address or self._addresses[0], self._port).send(method, path, body)

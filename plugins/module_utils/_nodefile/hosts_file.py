@@ -51,9 +51,9 @@ class HostsFile:
         )
         # A followed Node's line goes when the inventory takes it over, and every one when following ends.
         follows = desired.present and desired.guard is not False and desired.follow_nodes != []
-        table = (desired.table + desired.extra).encode() if follows else None
+        self._table_text = (desired.table + desired.extra).encode() if follows else None
         self.splice_of = functools.lru_cache(maxsize=2)(
-            lambda data: Splice(without_followed(data or b"", table), self._spec)
+            lambda data: Splice(without_followed(data or b"", self._table_text), self._spec)
         )
         self._rewrite = Rewrite(self.edit, marker.begin, desired.lock_timeout, desired.backup)
 
@@ -61,6 +61,10 @@ class HostsFile:
     def block(self) -> bytes:
         """The lines that the block should have."""
         return b"".join(line + b"\n" for line in self.splice.lines)
+
+    def keep_followed_nodes(self) -> None:
+        """Leave the followed Nodes in the file though this block follows none. Call this before `update`."""
+        self._table_text = (self.desired.table + self.desired.extra).encode() if self.desired.present else b""
 
     @property
     def changed(self) -> bool:

@@ -14,10 +14,13 @@ from .rewrite import stand_in
 KEEP = 5
 
 
+def backup_name(path: str) -> str:
+    return f"{path}.kubehosts-{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%f}Z~"
+
+
 def save(path: str, content: bytes, like: int | None) -> str:
     """Store the content beside the file. The caller's lock keeps two runs from picking one name."""
-    name = f"{path}.kubehosts-{datetime.now(timezone.utc):%Y%m%dT%H%M%S.%f}Z~"
-    spare = stand_in(path, "backup")
+    name, spare = backup_name(path), stand_in(path, "backup")
     write_new(spare, content, like)
     try:
         os.rename(spare, name)

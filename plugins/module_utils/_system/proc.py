@@ -9,6 +9,8 @@ from typing import Iterator
 
 from .._base.errors import Error
 
+_CAP_SYS_PTRACE = 19
+
 
 def read_system_file(root: str, path: str) -> bytes:
     """Return a file's content, or nothing if it can't be read."""
@@ -38,7 +40,16 @@ def namespace_of(pid: int | str, kind: str) -> str | None:
         return os.readlink(f"/proc/{pid}/ns/{kind}")
     except PermissionError:
         if read_proc(pid, "cmdline"):
-            raise Error("Not allowed to look at every process. Run this as root (-b, or become: true).") from None
+            raise Error(f"It is not allowed to look at every process. {_why_not_allowed()}") from None
     except OSError:
         pass
     return None
+
+
+def _why_not_allowed() -> str:
+    if os.geteuid():
+        return "Run this as root (-b, or become: true)."
+    capabilities = read_proc("self", "status").partition(b"CapEff:")[2].split()[0]
+    if int(capabilities, 16) >> _CAP_SYS_PTRACE & 1:
+        return "Look for a denial in the log of SELinux or AppArmor."
+    return "It lacks the capability CAP_SYS_PTRACE. If the node is a container, give it that capability."

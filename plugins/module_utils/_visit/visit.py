@@ -47,9 +47,12 @@ def visit(
     visited = _with_guard(visited, guard, writes)
     try:
         visited = visited._replace(result=visited.result._replace(kind=detect()))
-        return _with_pods(visited, hosts, stages, with_diff) if set(stages) != {"write"} else visited
+        visited = _with_pods(visited, hosts, stages, with_diff) if set(stages) != {"write"} else visited
     except OSError as error:
         raise Error(f"Could not look at the node's processes. {error}") from error
+    # These come last: they count as told, and a later failure would drop them.
+    findings = [*(guard.findings(writes) if file else ()), *visited.result.findings]
+    return visited._replace(result=visited.result._replace(findings=findings))
 
 
 def _with_guard(visited: Visited, guard: GuardVisit, writes: bool) -> Visited:
@@ -58,7 +61,6 @@ def _with_guard(visited: Visited, guard: GuardVisit, writes: bool) -> Visited:
     result = visited.result._replace(
         guard=found,
         file=file and file._replace(changed=file.changed or changed),
-        findings=list(guard.findings(writes)) if file else [],
     )
     return visited._replace(result=result, changed=visited.changed or changed)
 

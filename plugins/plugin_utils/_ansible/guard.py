@@ -24,12 +24,15 @@ def program_argument(desired: Desired, stages: Collection[str]) -> dict[str, str
 def after_visit(action: NodeAction, desired: Desired, visit: NodeResult, writes: bool) -> NodeResult:
     guard = visit.guard or GuardResult()
     findings = [*visit.findings, *_about_settings(desired, visit)]
+    if guard.needs_program:
+        replaced = action.run_module("guard_access", {"state": "replaced", "program": packed_program()})
+        findings += list_of(Finding)(replaced["findings"])
     state = _access_state(action, visit, guard, writes)
     if not state:
         return visit._replace(findings=findings)
     kubeconfig = action.variables.get("etchosts_kubeconfig", values.path)
     returned = action.run_module("guard_access", {"state": state, "kubeconfig": kubeconfig})
-    if guard.follows or guard.had_access:
+    if guard.follows or guard.had_access or returned["changed"]:
         findings += list_of(Finding)(returned["findings"])
     return visit._replace(
         findings=findings,
@@ -51,7 +54,7 @@ def _about_settings(desired: Desired, visit: NodeResult) -> Iterator[Finding]:
         ):
             if value:
                 yield Finding("suspect_setting", f"{name} does nothing without a guard.", "set etchosts_guard to true")
-    elif visit.guard.program and visit.guard.program != program_checksum():
+    elif visit.guard.program and not visit.guard.needs_program and visit.guard.program != program_checksum():
         yield Finding("guard_outdated", "the guard is of another release.", f"{SCALE} -e etchosts_guard=true")
 
 

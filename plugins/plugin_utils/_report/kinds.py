@@ -104,7 +104,7 @@ KINDS = {
     ),
     "resolver_unchecked": Kind("The system resolver did not answer for every name in time.", WARNING, WARNING),
     # The guard
-    "guard_changed": Kind("The guard was installed, replaced, started or removed.", NOTE, NOTE),
+    "guard_changed": Kind("The guard or its account was installed, replaced, started or removed.", NOTE, NOTE),
     "guard_stopped": Kind("The guard is not running, or won't after a boot.", WARNING, ERROR, _GUARD),
     "guard_outdated": Kind("The guard is of another release, or has other settings.", WARNING, WARNING, SCALE),
     "guard_backing_off": Kind(
@@ -114,7 +114,13 @@ KINDS = {
         "have that program leave our block alone, or set etchosts_guard to false there",
     ),
     "guard_refusing": Kind(
-        "The guard may not, or can't, write the file.", WARNING, ERROR, f"mend the cause, then run {SCALE}"
+        "The guard may not, or can't, write the file.", ERROR, ERROR, f"mend the cause, then run {SCALE}"
+    ),
+    "guard_failing": Kind(
+        "The guard can't refresh pods, or can't write its own files.",
+        ERROR,
+        ERROR,
+        f"mend the cause, which journalctl -u kubehosts-guard shows too, then run {_GUARD}",
     ),
     "guard_repairs": Kind("The guard has repaired the file since the last run.", NOTE, NOTE),
     "guard_saw_loss": Kind(

@@ -1,10 +1,14 @@
 """The guard's loop in a thread, on files in a temp folder. It never sees a pod or systemd."""
 
+import shutil
 import threading
 import time
+import types
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.loop import Guard
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import health, unit
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import keeper, main
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.main import Guard
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.install import GuardVisit
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import Store
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
@@ -28,6 +32,16 @@ class ScratchNode:
         visit = GuardVisit(HostsFile(desired, check_mode, root=str(self.root)), store=self.store)
         visit.write()
         return visit
+
+    def audit(self, table=TABLE, acknowledge=False):
+        """Return the details of what a run says about the guard's status and repairs, by kind."""
+        hosts = HostsFile(Desired(path=str(self.hosts), table=table), audit=True, root=str(self.root))
+        hosts.update()
+        found = {}
+        about_status = health.about_status(self.store.status(), after_write=False, audit=True)
+        for finding in (*about_status, *health.about_repairs(self.store, hosts, acknowledge)):
+            found[finding.kind] = f"{found.get(finding.kind, '')} {finding.detail}".lstrip()
+        return found
 
     def start(self, **options):
         self._guard, looked = Guard(self.store, str(self.root), **options), threading.Event()
@@ -53,12 +67,21 @@ class ScratchNode:
             assert time.monotonic() < deadline, f"{self.text()}\n{self.store.status()}"
             time.sleep(0.005)
 
+    def until_settled(self):
+        self.until(lambda: self.store.read("hosts") == self.text().encode() and self.store.status().file_right)
+
     def until_repairs(self, number):
         self.until(lambda: self.store.status().repairs >= number)
 
 
 @pytest.fixture
-def node(tmp_path):
+def node(tmp_path, monkeypatch):
+    monkeypatch.setattr(keeper, "UNFINISHED_SECONDS", 0.05)
+    # It would walk all of pytest.
+    monkeypatch.setattr(main, "gc", types.SimpleNamespace(collect=int))
+    monkeypatch.setattr(unit, "has_systemd", lambda: True)
+    monkeypatch.setattr(unit, "install", lambda *_, **__: "")
+    monkeypatch.setattr(unit, "uninstall", lambda store, _folders: shutil.rmtree(store.folder))
     made = ScratchNode(tmp_path)
     yield made
     made.stop()

@@ -1,10 +1,13 @@
+import time
+
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.known_nodes import (
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.followed_nodes import (
     DOUBT_SECONDS,
     KnownNodes,
 )
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import ACCESS, STATUS, Access, encoded
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import Claim
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import watch
 
 from tests.support import node_api
 from tests.support.node_api import node as api_node
@@ -78,7 +81,7 @@ def test_what_a_node_may_not_claim_and_a_status_update_cause_no_write(node, api,
 def test_lines_stay_and_are_restored_while_the_api_fails(node, api, capfd, status):
     api.status = lambda query: status
     api.events.put(None)
-    node.until(lambda: f"HTTP {status}" in node.store.status().api_problem)
+    node.until(lambda: f"HTTP {status}" in node.store.status().problems.get("nodes", ""))
     node.stop()
     node.hosts.write_text("")
 
@@ -138,3 +141,48 @@ def test_a_list_that_lacks_many_nodes_is_doubted(listed, at_once, later):
     counts = [known.listed(claims(*listed), now) or len(known.claims()) for now in (0, 60, DOUBT_SECONDS)]
 
     assert counts == [at_once, at_once, later]
+
+
+def test_a_watch_that_goes_silent_is_noticed_and_replaced(node, api, monkeypatch):
+    assert max(watch.WATCH_SECONDS) + watch.LATE_SECONDS < 30
+    monkeypatch.setattr(watch, "WATCH_SECONDS", (1, 1))
+    monkeypatch.setattr(watch, "LATE_SECONDS", 0.1)
+    api.events.put(None)
+
+    api.nodes.append(api_node("worker-2", "10.0.1.2"))
+
+    node.until(lambda: "worker-2" in followed(node))
+    assert "no answer within 1 s" in node.store.status().problems["nodes"]
+    node.until(lambda: api.send("BOOKMARK", {"metadata": {"resourceVersion": "7"}}) or not node.store.status().problems)
+
+
+def test_pages_that_expire_give_way_to_one_whole_list(node, api):
+    api.status = lambda query: 410 if "continue" in query else 200
+    api.nodes[1:] = [api_node(f"worker-{number}", f"10.0.2.{number}") for number in range(2, 152)]
+
+    api.send("ERROR", {"code": 410})
+
+    node.until(lambda: followed(node).count("\n") == 150)
+
+
+def test_retry_after_is_honoured(node, api):
+    api.retry_after, api.status = 500, lambda query: 429
+    api.events.put(None)
+    node.until(lambda: "HTTP 429" in str(node.store.status()))
+    asked = len(api.requests)
+
+    time.sleep(2.5)
+
+    assert len(api.requests) == asked
+
+
+def test_of_two_nodes_that_are_not_ready_the_one_with_the_line_keeps_the_address(node, api):
+    api.send("MODIFIED", api_node("worker-1", "10.0.1.1", ready=False))
+    api.send("ADDED", api_node("worker-2", "10.0.1.1", created="2026-02-01T00:00:00Z"))
+    node.until(lambda: followed(node) == "10.0.1.1 worker-2\n")
+
+    api.send("MODIFIED", api_node("worker-2", "10.0.1.1", ready=False, created="2026-02-01T00:00:00Z"))
+    api.send("ADDED", api_node("worker-3", "10.0.1.3"))
+
+    node.until(lambda: "worker-3" in followed(node))
+    assert followed(node) == "10.0.1.1 worker-2\n10.0.1.3 worker-3\n"

@@ -21,7 +21,9 @@ MORE = "10.0.0.1 cp1\n10.0.0.2 w1\n10.0.0.3 w2\n10.0.0.4 w3\n"
 def test_the_state_has_the_final_lines_and_is_there_before_the_file_changes(node, monkeypatch):
     node.run()
     real, seen = writer.replace, []
-    monkeypatch.setattr(writer, "replace", lambda *args: seen.append(node.store.load(STATE)["table"]) or real(*args))
+    monkeypatch.setattr(
+        writer, "replace", lambda *args: seen.append(node.store.states().blocks[STATE].lines) or real(*args)
+    )
 
     node.run("10.0.0.1 cp1\n10.0.0.2 w1\n", keeps=[Keep("w2", ["w2"], position=2)], extra="10.0.0.4 w3\n")
 
@@ -32,7 +34,7 @@ def test_a_file_that_is_right_already_gets_a_state_and_a_rerun_changes_nothing(n
     node.hosts.write_text(node.text() + node.block)
 
     assert [node.run().result(writes=True).changed for _ in range(2)] == [True, False]
-    assert node.store.load(STATE)["table"] in node.block
+    assert node.store.states().blocks[STATE].lines in node.block
 
 
 def full_disk(*_, **__):
@@ -69,7 +71,7 @@ def test_unset_settings_stay_even_if_the_state_is_damaged(node):
 
     node.run()
 
-    assert node.store.load(STATE)["follow_nodes"] == ["worker-*"]
+    assert node.store.states().blocks[STATE].settings.follow_nodes == ("worker-*",)
 
 
 @pytest.mark.parametrize(

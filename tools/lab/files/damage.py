@@ -70,6 +70,37 @@ def trial(number: int) -> dict[str, object]:
     return {"kind": kind, "seconds": seconds, "lost": [line for line in theirs.splitlines() if line not in lines]}
 
 
+def two_parts(number: int) -> dict[str, object]:
+    """Write the file in two parts. One in five has its rest come only after the guard has given up waiting."""
+    above, below = (
+        f"127.0.0.1 localhost\n192.0.2.9 wiki-{number} # ours\n",
+        f"# theirs\n192.0.2.7 theirs-{number} git\n",
+    )
+    good = above + BLOCK + below
+    HOSTS.write_text(good)
+    time.sleep(0.25)
+    # The last good file, or an older one whose block and lines differ.
+    is_old, is_late = number % 2, number % 5 == 4
+    whole = above.replace("wiki", "old") + OLD_BLOCK + below if is_old else good
+    cut = chance.randrange(1, len(whole)) if is_old or number % 4 else chance.randrange(1, len(above) + 60)
+    HOSTS.write_text(whole[:cut])
+    if is_late:
+        mended_after(time.monotonic())
+    time.sleep(chance.uniform(0, 0.4))
+    started = time.monotonic()
+    with HOSTS.open("a") as stream:
+        stream.write(whole[cut:])
+    expected = set(whole.replace(OLD_BLOCK, BLOCK).splitlines())
+    while set(read().splitlines()) != expected and time.monotonic() - started < 8:
+        time.sleep(0.002)
+    seconds = time.monotonic() - started
+    time.sleep(0.15)
+    kind = f"two parts, {'old' if is_old else 'same'} file{', late' * is_late}"
+    # A joined or split line is one that the writer did not write.
+    wrong = sorted(expected ^ set(read().splitlines()))
+    return {"kind": kind, "seconds": seconds if is_mended(read()) else None, "lost": wrong, "first": whole[:cut][-80:]}
+
+
 def kill(number: int) -> dict[str, object]:
     """Kill the guard while it has a stand-in beside the file."""
     main = subprocess.check_output(["systemctl", "show", "--value", "--property=MainPID", "kubehosts-guard"])
@@ -101,4 +132,5 @@ def fight(seconds: int) -> dict[str, object]:
     return {"undone": undone}
 
 
-print(json.dumps([fight(count)] if job == "fight" else [(kill if job == "kill" else trial)(n) for n in range(count)]))
+one = {"kill": kill, "two-parts": two_parts}.get(job, trial)
+print(json.dumps([fight(count)] if job == "fight" else [one(number) for number in range(count)]))

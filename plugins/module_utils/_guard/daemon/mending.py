@@ -4,77 +4,160 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator, NamedTuple, Sequence
+import re
+from typing import Iterator, NamedTuple, Sequence
 
-from ..._base.errors import listing
-from ..._hosts.block import blank_out, find_blocks, says_the_same
-from ..._hosts.claims import Claim, Refusal, compile_patterns, judge
+from ..._base.errors import Error, listing
+from ..._hosts.block import Edit, Marker, find_blocks, make_marker, says_the_same, split_at
+from ..._hosts.claims import Claim, Refusal
 from ..._hosts.followed import FOLLOWED, followed_entries
 from ..._hosts.splice import BlockSpec, Splice
-from ..._hosts.syntax import entries, is_address, pairs
+from ..._hosts.syntax import entries, pairs, parse_line
 from ..._nodefile.hosts_file import HostsFile
-from ..._nodefile.records import Desired
+from ..state import GuardedBlock, States
+from .followed_nodes import lines_in_file
+
+_COMMENT = re.compile(rb"#[^\n]*")
+_BEGIN, _END = re.compile(rb"BEGIN|\b[Bb]egin\b"), re.compile(rb"END|\b[Ee]nd\b")
 
 
 class Mended(NamedTuple):
-    content: bytes
+    content: bytes | None
     # What another writer did to our lines. A change among the Nodes is no damage.
     damage: Sequence[str]
-    refusals: Sequence[Refusal]
+    refusals: Sequence[Refusal] = ()
+    # Why a block is left as it is.
+    problem: str = ""
 
 
-def mend(data: bytes | None, desired: Desired, claims: Iterable[Claim], last_good: bytes, root: str) -> Mended:
-    """Raise Error where a run would refuse. While our own lines are whole, nobody else's are touched."""
-    hosts = HostsFile(desired, root=root)
-    damage = list(_damage(data, hosts))
-    content = (hosts.edit(data) if damage else data) or b""
-    lines, refusals = _followed_lines(content, desired, claims)
-    before = followed_entries(content)
-    content = Splice(content, BlockSpec(FOLLOWED, lambda _blocks: lines)).data
-    if content != data:
-        hosts.refuse_if_owned()
-    if before not in (followed_entries(content), followed_entries(last_good)):
-        damage.append("the block of followed Nodes was " + ("changed" if before else "missing"))
-    return Mended(content, damage, refusals)
+def markers_of(states: States) -> list[Marker]:
+    return [*(make_marker(block.settings.marker) for block in states.blocks.values()), FOLLOWED]
 
 
-def _damage(data: bytes | None, hosts: HostsFile) -> Iterator[str]:
+def mend(data: bytes | None, states: States, claims: Sequence[Claim], last_good: bytes, root: str) -> Mended:
+    """While our own lines are whole, nobody else's are touched. A block that a run would refuse holds up no other."""
+    blocks, content, damage = list(states.blocks.values()), data, []
+    problems = [f"{cause}. Run the playbook scale with etchosts_guard: true." for cause in states.unusable.values()]
+    for block in blocks:
+        hosts = HostsFile(block.desired(), root=root)
+        found = list(_damage(content, hosts, f" {block.settings.marker!a}" if len(blocks) > 1 else ""))
+        try:
+            if found:
+                content = hosts.edit(content and _without_remains(content, hosts.markers[0], block.lines, last_good))
+                damage += found
+        except Error as error:
+            problems.append(str(error))
+        hosts.splice_of.cache_clear()
+    if problems:
+        return Mended(content, damage, problem=" ".join(problems))
+    mended = _with_followed(content or b"", blocks, claims, last_good)
+    if mended.content != content and not damage:
+        for block in blocks:
+            HostsFile(block.desired(), root=root).refuse_if_owned()
+    return mended._replace(damage=[*damage, *mended.damage])
+
+
+def _damage(data: bytes | None, hosts: HostsFile, which: str) -> Iterator[str]:
     if not data:
         yield "the file was " + ("missing" if data is None else "empty")
     splice, blocks = hosts.splice_of(data), find_blocks(data or b"", hosts.markers[0])[0]
     if splice.lines and not blocks:
-        yield "the block was missing"
+        yield f"the block{which} was missing"
     elif blocks and (len(blocks) > 1 or not says_the_same(blocks[0].body, splice.lines)):
         had, wanted = pairs(entry for block in blocks for entry in entries(block.body)), pairs(splice.entries)
         lacked, strange = ({name for name, _address in some} for some in (wanted - had, had - wanted))
         faults = {"lacked": lacked - strange, "had a wrong address for": lacked & strange, "also had": strange - lacked}
         found = [f"{verb} {listing(sorted(names), limit=8)}" for verb, names in faults.items() if names]
-        yield "the block " + (", and ".join(found) or "was doubled or out of order")
+        yield f"the block{which} " + (", and ".join(found) or "was doubled or out of order")
     if splice.localhost_missing:
         yield "localhost was missing"
 
 
-def _followed_lines(content: bytes, desired: Desired, claims: Iterable[Claim]) -> tuple[list[bytes], list[Refusal]]:
-    if not desired.follow_nodes:
-        return [], []
-    table = pairs(entries(desired.table.encode()))
-    others = entries(blank_out(content, find_blocks(content, FOLLOWED)[0]))
-    taken = {
-        **{name: "another line of the file" for entry in others for name in entry.names},
-        # An excluded host's address may well be handed to the next worker.
-        **{word: "a host that the inventory excludes" for word in desired.exempt_from_max_loss if not is_address(word)},
-        **{word: "the inventory" for pair in table for word in pair},
-    }
-    listed = {name for name, _address in table}
-    patterns = compile_patterns(desired.follow_nodes, "etchosts_follow_nodes")
-    new = (claim for claim in claims if claim.name not in listed and patterns.fullmatch(claim.name))
-    accepted, refusals = judge(new, patterns, taken)
-    return [f"{address} {claim.name}".encode() for claim in accepted for address in claim.addresses], refusals
+def _with_followed(data: bytes, blocks: Sequence[GuardedBlock], claims: Sequence[Claim], last_good: bytes) -> Mended:
+    before, content = followed_entries(data), _without_remains(data, FOLLOWED, "", last_good)
+    lines, refusals = lines_in_file(content, blocks, claims, last_good)
+    if lines or FOLLOWED.begin in content or FOLLOWED.end in content:
+        content = Splice(content, BlockSpec(FOLLOWED, lambda _blocks: lines)).data
+    if before in (followed_entries(content), followed_entries(last_good)):
+        return Mended(content, [], refusals)
+    return Mended(content, ["the block of followed Nodes was " + ("changed" if before else "missing")], refusals)
 
 
-def claims_in(data: bytes) -> list[Claim]:
-    """Return the Nodes that a file lists as followed. They yield to any Node that the API has."""
-    addresses: dict[str, tuple[str, ...]] = {}
-    for address, names in followed_entries(data):
-        addresses[names[0]] = (*addresses.get(names[0], ()), address)
-    return [Claim(name, found, ready=False, created="~") for name, found in addresses.items()]
+def _without_remains(data: bytes, marker: Marker, lines: str, last_good: bytes) -> bytes:
+    """Take out our entries beside a marker that has lost its partner. As plain lines they would outrank the block."""
+    strays = find_blocks(data, marker)[1]
+    if not strays:
+        return data
+    known = b"".join([lines.encode(), *(block.body for block in find_blocks(last_good, marker)[0])])
+    our_lines, edits = {*known.splitlines(), marker.end}, []
+    our_names = {name for entry in entries(known) for name in entry.names}
+    for stray in strays:
+        if marker.begin in data[stray.start : stray.end]:
+            for match in re.compile(rb"[^\n]*\n|[^\n]+").finditer(data, stray.end):
+                line, entry = match[0], parse_line(match[0])
+                is_cut = not line.endswith(b"\n") and any(one.startswith(line) for one in our_lines)
+                if is_cut or (entry and our_names.issuperset(entry.names)):
+                    edits.append(Edit(*match.span()))
+                elif not entry:
+                    break
+        else:
+            start = stray.start
+            while start and data[data.rfind(b"\n", 0, start - 1) + 1 : start].strip() in our_lines - {marker.end}:
+                start = data.rfind(b"\n", 0, start - 1) + 1
+            edits.append(Edit(start, stray.start))
+    return b"".join(split_at(data, edits, 0))
+
+
+def is_unfinished(data: bytes, last_good: bytes) -> bool:
+    """Whether this looks like the first part of a file, from a writer that closed it and will append the rest."""
+    if not data or data == last_good:
+        return False
+    return (
+        last_good.startswith(data) or not data.endswith(b"\n") or _open_blocks(data) > max(_open_blocks(last_good), 0)
+    )
+
+
+def _open_blocks(data: bytes) -> int:
+    comments = (match[0] for match in _COMMENT.finditer(data))
+    return sum(bool(_BEGIN.search(text)) - bool(_END.search(text)) for text in comments)
+
+
+class FirstPart(NamedTuple):
+    """An unfinished file that was written all the same, in case its rest still comes."""
+
+    # The part is the first `size` bytes of `source`, which is the last good file if that begins with it.
+    source: bytes
+    size: int
+    # What the guard made of it.
+    written: bytes
+
+    @classmethod
+    def of(cls, part: bytes, last_good: bytes, written: bytes) -> FirstPart:
+        source = last_good if last_good.startswith(part) else part
+        return cls(written if source == written else source, len(part), written)
+
+    def joined(self, data: bytes) -> bytes:
+        """Return what the file would hold by now without the guard's write, or else `data`."""
+        if data == self.written:
+            return data
+        part = self.source[: self.size]
+        if data.startswith(self.written):
+            rest = data[len(self.written) :]
+            return part + rest if self._continues(part, rest) else data
+        # A writer that kept the file open goes on at its old offset, over what the guard wrote.
+        overwritten = self.written[: self.size] + self.source[self.size :] + self.written[len(self.source) :]
+        return self.source if len(self.source) > self.size and data == overwritten else data
+
+    def _continues(self, part: bytes, rest: bytes) -> bool:
+        """Tell the rest of the file from a line that someone else has appended."""
+        expected = self.source[self.size :]
+        if expected and (expected.startswith(rest) or rest.startswith(expected)):
+            return True
+        if _open_blocks(part) > 0 and _open_blocks(rest) < 0:
+            return True
+        last, first = part[part.rfind(b"\n") + 1 :], rest.partition(b"\n")[0].rstrip()
+        return bool(last) and not (_is_whole_line(last) and _is_whole_line(first))
+
+
+def _is_whole_line(line: bytes) -> bool:
+    return line == line.strip() and (parse_line(line) is not None or (line.startswith(b"#") and len(line) > 1))

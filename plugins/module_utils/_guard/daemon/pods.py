@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import threading
 import time
 from typing import Callable
@@ -11,15 +13,19 @@ from typing import Callable
 from ..._base.errors import Error, listing
 from ..._hosts.pod_copy_merge import Merged
 from ..._nodefile.hosts_file import HostsFile
+from ..._pods.discovery import host_network_pods
 from ..._pods.node_file import NodeFile
 from ..._pods.refresh import refresh
-from .healer import RightFile
-from .journal import INFO, WARNING, Condition, log
+from ..._pods.views import Views
+from .keeper import RightFile
+from .reporting import ERROR, INFO, WARNING, Problem, log
 
 # kubelet may have copied the damaged file for a container that is not running yet.
 _AGAIN_AFTER = (2.0, 8.0)
-# Later looks use this share of a core, within these bounds.
-_SHARE, _SOONEST, _LATEST = 0.0003, 30.0, 600.0
+# Later looks use this share of a core, within these bounds. After a failure, the next is the soonest.
+_SHARE, SOONEST, _LATEST = 0.0003, 30.0, 600.0
+# Merging a pod's copy parses every line, which takes over a kilobyte of memory for each.
+MOST_LINES = 200_000
 
 
 class _SupersededError(Exception):
@@ -30,20 +36,29 @@ class _LatestFile(NodeFile):
     """A refresh lasts a while, and must not put older names over those that a run has brought meanwhile."""
 
     def __init__(self, right: RightFile, is_latest: Callable[[], bool]) -> None:
-        super().__init__(right.content, right.desired.table.encode(), HostsFile(right.desired).markers)
+        markers = [marker for block in right.blocks for marker in HostsFile(block.desired()).markers]
+        super().__init__(right.content, "".join(block.lines for block in right.blocks).encode(), markers)
         self._is_latest = is_latest
 
     def merge(self, copy: bytes) -> Merged:
         if not self._is_latest():
             raise _SupersededError
+        if max(copy.count(b"\n"), self.content.count(b"\n")) > MOST_LINES and not copy.endswith(self.content):
+            raise Error(f"it has more lines than the guard's limit of {MOST_LINES:,}")
         return super().merge(copy)
 
 
 class PodRefresher:
-    def __init__(self) -> None:
+    """`finished` is called after each look at the pods."""
+
+    def __init__(self, finished: Callable[[], None]) -> None:
+        self._finished = finished
         self._right: RightFile | None = None
         self._changed = threading.Event()
-        self._problem = Condition(WARNING)
+        self._about_stale = Problem(WARNING)
+        self.problem = Problem(ERROR)
+        self.stale = 0
+        self.has_looked = False
 
     def offer(self, right: RightFile | None) -> None:
         """None says that the node's file is not right, and so is nothing to hand on."""
@@ -58,24 +73,49 @@ class PodRefresher:
             if self._changed.wait(delays.pop(0) if delays else pause):
                 self._changed.clear()
                 delays = list(_AGAIN_AFTER)
-            started, right = time.thread_time(), self._right
-            if right:
-                self._refresh(right)
-            pause = min(max((time.thread_time() - started) / _SHARE, _SOONEST), _LATEST)
-            if self._problem.text:
-                # This may be a program in a pod that undoes each change.
-                delays, pause = [], _LATEST
+            started = time.thread_time()
+            with contextlib.suppress(_SupersededError):
+                self._look()
+            pause = min(max((time.thread_time() - started) / _SHARE, SOONEST), _LATEST)
+            if self.problem.text or self.stale:
+                pause = SOONEST
 
-    def _refresh(self, right: RightFile) -> None:
+    def _look(self) -> None:
+        right = self._right
+        if not right:
+            return
         try:
-            found = refresh(_LatestFile(right, lambda: self._right == right), "include", check_mode=False)
-        except _SupersededError:
-            return
+            self.problem.set(self._refresh(right))
         except (Error, OSError) as error:
-            self._problem.set(f"Could not refresh the pods: {error}")
-            return
+            self.problem.set(f"The guard cannot refresh the pods' hosts files. {str(error).rstrip('.')}.")
+        self.has_looked = True
+        self._finished()
+
+    def _refresh(self, right: RightFile) -> str:
+        """Return what keeps the guard from refreshing a pod that a run could refresh."""
+        found = refresh(_LatestFile(right, lambda: self._right == right), "include", check_mode=False)
         pods = {f"{pod.namespace}/{pod.name}".lstrip("/"): pod for pod in found.pods}
         repaired = [name for name, pod in pods.items() if pod.repaired and pod.in_sync]
         if repaired:
             log(INFO, f"Refreshed the hosts file of {listing(repaired)}.")
-        self._problem.set(" ".join(f"{name} is stale. {pod.action}" for name, pod in pods.items() if not pod.in_sync))
+        stale = [f"{name} is stale. {pod.action}" for name, pod in pods.items() if not pod.in_sync]
+        self.stale = len(stale)
+        self._about_stale.set(" ".join(stale))
+        if pods and right.content.count(b"\n") > MOST_LINES:
+            return f"The guard refreshes no pod, since the file has over {MOST_LINES:,} lines. Serve those from DNS."
+        read_only = _read_only_copies() if stale or self.problem.text or not self.has_looked else []
+        if read_only:
+            return (
+                f"The guard's unit may not write {listing(read_only, limit=2)}."
+                " Add kubelet's folder to ReadWritePaths with systemctl edit kubehosts-guard."
+            )
+        return ""
+
+
+def _read_only_copies() -> list[str]:
+    """This shows before any copy has to change, and so while the run that installs the guard can still fail."""
+    with contextlib.ExitStack() as descriptors:
+        finder = Views(descriptors)
+        copies = (view for pod in host_network_pods() for view in finder.of(pod) if view.is_copy and not view.orphaned)
+        links = (f"/proc/self/fd/{view.fd}" for view in copies)
+        return sorted({os.readlink(link) for link in links if not os.access(link, os.W_OK)})

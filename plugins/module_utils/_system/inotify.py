@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import fnmatch
 import os
 import select
 import struct
@@ -22,7 +23,7 @@ _LONGEST_DELAY = 0.3
 _WITHOUT_INOTIFY = 0.25
 
 
-class Watch:
+class FileWatch:
     def __init__(self) -> None:
         self._libc = ctypes.CDLL(None, use_errno=True)
         self._fd = -1
@@ -32,8 +33,11 @@ class Watch:
         # Why it has to poll, if it has to. Busy nodes do run out of inotify instances.
         self.problem = ""
 
-    def aim(self, paths: Sequence[str]) -> None:
-        """Watch the files that the paths name now. A watch on a file dies with it, so their folders are watched too."""
+    def set_paths(self, paths: Sequence[str]) -> None:
+        """Watch the files that the paths name now. A watch on a file dies with it, so their folders are watched too.
+
+        A file's name may be a shell pattern.
+        """
         self.problem = ""
         if self._fd < 0:
             self._fd = self._checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
@@ -77,10 +81,13 @@ class Watch:
                 os.read(self._woken, 1 << 16)
                 return True
             # An event with no name is about a watched file itself, or says that the queue has overflowed.
-            if ready and any(not name or name in self._names.get(watch, ()) for watch, name in self._events()):
+            if ready and any(not name or self._matters(watch, name) for watch, name in self._events()):
                 return True
             if time.monotonic() >= deadline:
                 return False
+
+    def _matters(self, watch: int, name: bytes) -> bool:
+        return any(name == one or fnmatch.fnmatchcase(name, one) for one in self._names.get(watch, ()))
 
     def _events(self) -> Iterator[tuple[int, bytes]]:
         data, start = os.read(self._fd, 1 << 16), 0

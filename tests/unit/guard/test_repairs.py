@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import watch
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.backoff import Backoff
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.other_writer import Backoff
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.lock import Lock
+from ansible_collections.kubehosts.cluster.plugins.module_utils._system import inotify
 
 LOCALHOST = "127.0.0.1 localhost\n"
 THEIRS = "# theirs\n192.0.2.7 theirs\n"
@@ -35,7 +35,7 @@ def rename_in(path, text):
             "the block lacked cp1, w2, and had a wrong address for w1, and also had a, b, c",
         ),
     ],
-    ids=["emptied", "deleted", "renamed", "no final newline", "an old copy that the loss guard would keep"],
+    ids=["emptied", "deleted", "renamed", "no final newline", "an old copy that the limit on loss would keep"],
 )
 def test_our_lines_come_back_beside_the_other_writers(node, capfd, damage, theirs, said):
     node.run()
@@ -47,11 +47,10 @@ def test_our_lines_come_back_beside_the_other_writers(node, capfd, damage, their
     node.until_repairs(1)
     assert node.text() == LOCALHOST + theirs + node.block
     assert node.store.status().last_repair == said
-    assert Path(node.store.status().saved_copy).read_text() == good
+    (copy,) = Path(node.store.folder).glob("hosts.*~")
+    assert copy.read_text() == good
     (line,) = capfd.readouterr().err.splitlines()
-    assert line.endswith(
-        f"{said}. Of the lines that others wrote, 1 went too. The last good file is {node.store.status().saved_copy}"
-    )
+    assert line.endswith(f"{said}. Of the lines that others wrote, 1 went too. The last good file is {copy}")
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: rename_in(path, "")], ids=["missing", "empty"])
@@ -111,15 +110,15 @@ def test_a_link_is_followed_and_stays(node):
 
 
 def test_without_inotify_it_polls(node, monkeypatch, capfd):
-    real = watch.Watch._checked
-    monkeypatch.setattr(watch.Watch, "_checked", lambda self, fd: os.close(fd) or real(self, -1))
+    real = inotify.FileWatch._checked
+    monkeypatch.setattr(inotify.FileWatch, "_checked", lambda self, fd: os.close(fd) or real(self, -1))
     node.run()
     node.start()
 
     node.hosts.write_text(LOCALHOST)
 
     node.until_repairs(1)
-    assert capfd.readouterr().err.count("so polling") == 1
+    assert capfd.readouterr().err.count("so the guard polls") == 1
 
 
 def test_while_our_lines_are_whole_nothing_is_written(node):
@@ -161,7 +160,7 @@ def test_a_state_that_is_taken_back_under_the_lock_is_never_written(node):
 
 
 def later_format(text):
-    return json.dumps(json.loads(text) | {"format": 2})
+    return json.dumps(json.loads(text) | {"format": 3})
 
 
 @pytest.mark.parametrize(
@@ -170,7 +169,7 @@ def later_format(text):
         (lambda text: text[:-20], "is damaged"),
         (lambda text: text.replace("10.0.0.2", "10.0.0.7"), "is damaged"),
         (lambda text: "[]", "is damaged"),
-        (later_format, "has format 2, which a later release wrote"),
+        (later_format, "has format 3, which a later release wrote"),
     ],
 )
 def test_a_state_that_cannot_be_trusted_means_no_write(node, capfd, spoil, said):
@@ -191,11 +190,11 @@ def test_it_refuses_a_conflict_where_the_role_would(node):
 
     node.hosts.write_text("10.9.9.9 w1\n")
 
-    node.until(lambda: "maps w1 to 10.9.9.9" in node.store.status().problem)
+    node.until(lambda: "maps w1 to 10.9.9.9" in node.store.status().problems.get("file", ""))
     assert node.text() == "10.9.9.9 w1\n"
     node.hosts.write_text(THEIRS)
     node.until_repairs(1)
-    assert node.store.status().problem == ""
+    assert node.store.status().problems == {}
 
 
 def test_it_refuses_a_file_that_a_machine_config_has_come_to_own(node):
@@ -206,7 +205,7 @@ def test_it_refuses_a_file_that_a_machine_config_has_come_to_own(node):
 
     node.hosts.write_text(THEIRS)
 
-    node.until(lambda: "MachineConfig" in node.store.status().problem)
+    node.until(lambda: "MachineConfig" in node.store.status().problems.get("file", ""))
     assert node.text() == THEIRS
 
 
@@ -222,9 +221,9 @@ def test_a_rival_gets_five_repairs_and_then_one_for_each_pause(node, capfd):
         times.append(node.store.status().last_repair_at)
 
     assert times[5] - times[4] >= 1.49
-    assert node.store.status().rival.startswith("It replaces the file. Perhaps the block may not last: Chef")
-    node.until(lambda: not node.store.status().rival)
-    assert capfd.readouterr().err.count("Backing off") == 1
+    assert node.store.status().other_writer.startswith("It replaces the file. Perhaps the block may not last: Chef")
+    node.until(lambda: not node.store.status().other_writer)
+    assert capfd.readouterr().err.count("one repair a minute") == 1
 
 
 @pytest.mark.parametrize(

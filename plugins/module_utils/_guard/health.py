@@ -1,0 +1,97 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What a run has to say about the guard on this node: what it can't do, and what it has repaired."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+import time
+from typing import Iterator
+
+from .._base.finding import Finding
+from .._hosts.block import make_marker
+from .._hosts.followed import FOLLOWED
+from .._nodefile.hosts_file import HostsFile
+from .._system.processes import wait_until_clear
+from . import unit
+from .copies import missing_entries, saved_copies, unreported_copies, without_blocks
+from .state import REPORTED_COPIES, REPORTED_REPAIRS, Status, Store, checksum, encoded
+
+# For a guard to look at the file and the pods, and for a problem that the run has just mended to leave its status.
+_LOOK_SECONDS, _RECOVERY_SECONDS = 30, 3
+_LINES_SHOWN = 50
+
+
+def about_health(store: Store, after_write: bool, audit: bool = False) -> Iterator[Finding]:
+    """After a write, wait for the guard to have tried its work with what the run has stored."""
+    if not unit.running(store) and not (after_write and unit.is_active()):
+        yield Finding("guard_stopped", "the guard is not running.")
+        return
+    if not unit.is_enabled():
+        yield Finding("guard_stopped", "the guard will not start at the next boot.")
+    if after_write:
+        lacking = wait_until_clear(lambda: _not_yet_done(store), _LOOK_SECONDS, interval=0.02)
+        wait_until_clear(lambda: store.status().problems.get("file", ""), _RECOVERY_SECONDS)
+        if lacking:
+            yield Finding("guard_failing", f"the guard has not {lacking} within {_LOOK_SECONDS} s.")
+    yield from about_status(store.status(), after_write, audit)
+
+
+def _not_yet_done(store: Store) -> str:
+    status = store.status()
+    if not unit.running(store):
+        return f"written its status in {store.folder}"
+    if status.looked_with != checksum(store.states()) and not status.other_writer:
+        return "looked at the hosts file"
+    return "" if status.looked_at_pods or not status.file_right else "looked at the pods"
+
+
+def about_status(status: Status, after_write: bool, audit: bool) -> Iterator[Finding]:
+    if status.other_writer:
+        detail = "the guard is in a fight: another program undoes every repair, so it makes only one a minute."
+        yield Finding("guard_backing_off", f"{detail} {status.other_writer}.")
+    # A dry run can't tell whether the real one would mend what keeps the guard from the file.
+    if "file" in status.problems and (audit or after_write):
+        yield Finding("guard_refusing", status.problems["file"])
+    yield from (
+        Finding("guard_failing", status.problems[part]) for part in ("pods", "storage") if part in status.problems
+    )
+
+
+def about_repairs(store: Store, hosts: HostsFile, acknowledge: bool) -> Iterator[Finding]:
+    status, reported = store.status(), store.load_or(REPORTED_REPAIRS, 0)
+    number = status.repairs - (reported if reported <= status.repairs else 0)
+    if number:
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(status.last_repair_at))
+        yield Finding(
+            "guard_repairs",
+            f"the guard has made {number} repair{'s' * (number > 1)} since the last run."
+            f" At the latest, on {when} UTC, {status.last_repair}.",
+        )
+    copies, unreported = saved_copies(store), unreported_copies(store)
+    yield from _about_destroyed_entries(store, hosts, unreported)
+    with contextlib.suppress(OSError):  # They are then reported once more.
+        if acknowledge and number:
+            store.write(REPORTED_REPAIRS, encoded(status.repairs))
+        if acknowledge and unreported:
+            store.write(REPORTED_COPIES, encoded(copies))
+
+
+def _about_destroyed_entries(store: Store, hosts: HostsFile, copies: list[str]) -> Iterator[Finding]:
+    markers = [*hosts.markers, FOLLOWED, *(make_marker(one.settings.marker) for one in store.states().blocks.values())]
+    known = hosts.splice.data
+    for name in copies:
+        theirs = without_blocks(store.read(name) or b"", dict.fromkeys(markers))
+        lines = list(itertools.islice(missing_entries(theirs, known), _LINES_SHOWN + 1))
+        known = b"\n".join([known, *lines[:_LINES_SHOWN], b""])
+        if lines:
+            quoted = ", ".join(f'"{_printable(line)}"' for line in lines[:_LINES_SHOWN])
+            more = ", and more" if len(lines) > _LINES_SHOWN else ""
+            detail = f"lines that others wrote were destroyed: {quoted}{more}. They are in {store.path(name)}"
+            yield Finding("guard_saw_loss", detail)
+
+
+def _printable(line: bytes) -> str:
+    return re.sub(r"[^ -z|~]", "?", " ".join(line.decode("latin-1").split()))[:510]
