@@ -25,10 +25,19 @@ def without_blocks(data: bytes, markers: Iterable[Marker]) -> bytes:
     return b"".join(split_at(data, edits, 0))
 
 
-def missing_lines(old: bytes, new: bytes) -> Iterator[list[bytes]]:
-    """Yield, slice by slice, the lines of `old` that `new` lacks. An entry counts only if one of its names is lost."""
+def missing_lines(old: bytes, new: bytes) -> Iterator[bytes]:
+    """Yield the lines of `old` that `new` lacks. An entry counts only if one of its names is lost."""
+    position = 0
     for part in _slices(old):
-        if part in new and (new.startswith(part) or b"\n" + part in new) and part.endswith(b"\n"):
+        # Most of a large file is as it was, and comes in the same order.
+        found = new.find(part[:4096], position)
+        if (
+            found >= 0
+            and new.startswith(part, found)
+            and part.endswith(b"\n")
+            and (not found or new[found - 1] == ord("\n"))
+        ):
+            position = found + len(part)
             continue
         lines = dict.fromkeys(part.split(b"\n"))
         for other in _slices(new):
@@ -37,11 +46,11 @@ def missing_lines(old: bytes, new: bytes) -> Iterator[list[bytes]]:
         names = {name for entry in entries(b"\n".join(lines)) for name in entry.names}
         present = pairs(line.entry for line in lines_naming(new, names)) if names else set()
         parsed = ((line.strip(), parse_line(line)) for line in lines)
-        yield [line for line, entry in parsed if line and not (entry and pairs([entry]) <= present)]
+        yield from (line for line, entry in parsed if line and not (entry and pairs([entry]) <= present))
 
 
 def missing_entries(old: bytes, new: bytes) -> Iterator[bytes]:
-    return (line for lines in missing_lines(old, new) for line in lines if parse_line(line))
+    return filter(parse_line, missing_lines(old, new))
 
 
 def _slices(data: bytes) -> Iterator[bytes]:
@@ -124,13 +133,13 @@ class LastGood:
         unreported, collector = unreported_copies(self._store), ""
         for name in saved_copies(self._store)[:-KEEP]:
             theirs = without_blocks(self._store.read(name) or b"", markers) if name in unreported else b""
-            lost = b"\n".join(missing_entries(theirs, self.content))
-            if lost and not collector:
+            if collector:
+                collected = self._store.read(collector) or b""
+                further = b"\n".join(missing_entries(theirs, collected))
+                self._store.write(collector, _extended(collected, missing_entries(further, self.content)))
+            elif any(missing_entries(theirs, self.content)):
                 collector = name
                 continue
-            if lost:
-                collected = self._store.read(collector) or b""
-                self._store.write(collector, _extended(collected, missing_entries(lost, collected)))
             self._store.write(name, None)
 
 

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 import os
 import time
@@ -161,10 +162,13 @@ class FileKeeper:
             return ""
         markers = markers_of(decision.states)
         theirs = without_blocks(self.last_good.content, markers)
-        lost = sum(map(len, missing_lines(theirs, decision.mended.content or b"")))
+        lost = len(list(itertools.islice(missing_lines(theirs, decision.mended.content or b""), 1000)))
         if not lost:
             return ""
-        return f" Of the lines that others wrote, {lost} went too. The last good file is {self.last_good.save(markers)}"
+        number = f"{lost}{' or more' * (lost == 1000)}"
+        return (
+            f" Of the lines that others wrote, {number} went too. The last good file is {self.last_good.save(markers)}"
+        )
 
     def _note_write(self, path: str, decision: _Decision, since: float, about_loss: str) -> None:
         part, good = decision.whole or b"", self._good_before(decision)
