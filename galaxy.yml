@@ -16,7 +16,6 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
-  - ansible.cfg
   - changelogs/config.yaml
   - changelogs/fragments
   - changelogs/.*

@@ -31,9 +31,9 @@ class Outcome:
     @property
     def summaries(self) -> list[list[str]]:
         """The lines of each summary that was shown."""
-        # Under the free strategy, Ansible prints a task's banner only with its result, and so after our lines.
-        banner = r"TASK \[[^\n]*(?:every node's log|as a statistic|Summary)\] \*+\n"
-        tasks = re.findall(rf"(?ms)^{banner}(.*?)^(?=TASK|PLAY|NO MORE)", self.output)
+        # Where Ansible prints a task's heading only with its result, the summary has one of its own.
+        banner = r"(?:TASK \[[^\n]*Summary\]|SUMMARY) \*+\n"
+        tasks = re.findall(rf"(?ms)^{banner}(.*?)^(?=TASK|PLAY|NO MORE|SUMMARY)", self.output)
         return [*filter(None, ([*filter(_is_ours, text.splitlines())] for text in tasks))]
 
     @property

@@ -19,7 +19,6 @@ import ansible
 COLLECTIONS = Path(__file__).resolve().parent.parent / "collections"
 MODULES = {
     "hosts_block": "ansible_collections.kubehosts.cluster.plugins.modules.hosts_block",
-    "etchosts_node": "ansible_collections.kubehosts.cluster.plugins.modules.etchosts_node",
     "blockinfile": "ansible.modules.blockinfile",
 }
 
@@ -37,10 +36,15 @@ def start(module: str, arguments: Mapping[str, Any], wrapper: Sequence[str] = ()
     """Start the module under the Python in KUBEHOSTS_NODE_PYTHON, if that is set. `wrapper` is a command prefix."""
     python = os.environ.get("KUBEHOSTS_NODE_PYTHON") or sys.executable
     with tempfile.TemporaryFile() as stdin:
-        stdin.write(json.dumps({"ANSIBLE_MODULE_ARGS": {"_ansible_no_log": True, **arguments}}).encode())
+        if module == "etchosts_node":
+            # Ansible puts the arguments into this module's own text.
+            source = (COLLECTIONS.parent / "plugins/modules/etchosts_node.py").read_text()
+            stdin.write(source.replace("<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>", json.dumps(arguments)).encode())
+        else:
+            stdin.write(json.dumps({"ANSIBLE_MODULE_ARGS": {"_ansible_no_log": True, **arguments}}).encode())
         stdin.seek(0)
         return subprocess.Popen(
-            [*wrapper, python, "-S", "-m", MODULES[module]],
+            [*wrapper, python, "-S", *(["-m", MODULES[module]] if module in MODULES else [])],
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,14 +1,14 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Have this control plane's apiserver reach every kubelet, and list the Nodes."""
+"""Have this control plane's apiserver reach every kubelet. Restart one that is still connected to the wrong one."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import takewhile
 
-from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
-from ..plugin_utils._report.results import ApiserverCheck, TaskResult
+from ..module_utils._control.records import ClusterInfo
+from ..plugin_utils._ansible.node_action import NodeAction
+from ..plugin_utils._report.run import TaskResult
 
 
 class ActionModule(NodeAction):
@@ -17,8 +17,13 @@ class ActionModule(NodeAction):
 
     def work(self, result: TaskResult) -> TaskResult:
         self.require_control_plane()
-        since = takewhile(lambda earlier: not earlier.check, reversed(self.log.results))
-        if self.log.check and not any(one.visit or (one.restart and one.restart.downtime) for one in since):
-            raise NothingToDoError("Nothing has changed since it was checked.")
-        returned = self.run_module("apiserver_info", {**self.apiserver_options(), "kubelets": True})
-        return result._replace(check=ApiserverCheck.from_wire(returned))
+        check = self._check()
+        may_restart = "restart" in self.brief.scope.stages and not self.log.apiserver_restarted
+        if may_restart and any(node.stale_connection for node in check.nodes):
+            restart = self.restart_apiserver(reconnect=True)
+            self.folder.add(self.host, TaskResult(["reconnect"], restart=restart))
+            check = self._check() if restart.downtime else check
+        return result._replace(check=check)
+
+    def _check(self) -> ClusterInfo:
+        return ClusterInfo.from_wire(self.run_module("apiserver_info", {**self.apiserver_options(), "kubelets": True}))

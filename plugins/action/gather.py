@@ -9,55 +9,33 @@ from typing import ClassVar
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.finding import Finding
-from ..module_utils._base.records import from_wire, packed
-from ..module_utils._hosts.syntax import normal_address
+from ..module_utils._base.records import from_wire
 from ..plugin_utils._ansible.action import Action, Result, skipped
-from ..plugin_utils._ansible.questions import Question, Reply
-from ..plugin_utils._ansible.sharing import SharedValue
-from ..plugin_utils._table.values import Variables
+from ..plugin_utils._ansible.questions import Question, ask_api
+from ..plugin_utils._ansible.run_folder import file_name
+from ..plugin_utils._report.run import TaskResult
 
 
 class ActionModule(Action):
-    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]]] = {
-        "run": {"type": "str", "required": True},
-        "question": {"type": "dict", "required": True},
-    }
+    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]]] = {"question": {"type": "dict", "required": True}}
 
     def act(self) -> Result:
         question = from_wire(Question, self.arguments["question"])
         ask = self._facts if question.facts else self._api
-        # Hosts that are not in step each put every question, and only the first should connect.
-        return (
-            ask(question)
-            if self.linear_strategy
-            else SharedValue(self.arguments["run"], question).once(lambda: ask(question))
-        )
+        if self.linear_strategy:
+            return ask(question)
+        # Under the free strategy every host puts every question, and only the first should connect.
+        return self.folder.once(f"answer-{file_name(question)}", lambda: ask(question))
 
     def _facts(self, question: Question) -> Result:
         try:
             facts = self.module("ansible.builtin.setup", {"gather_subset": question.facts.split(",")})["ansible_facts"]
         except Error as error:
-            lost = Finding(error.kind, str(error), host=question.host)
-            return {**skipped(lost.detail), "reply": packed(Reply(question.host, lost=lost))}
-        return {"ansible_facts": facts, "reply": packed(Reply(question.host, gathered=True))}
+            self.folder.add(question.host, TaskResult(["gather"], Finding(error.kind, str(error))))
+            return skipped(str(error))
+        self.folder.add(question.host, TaskResult(["gather"]))
+        return {"ansible_facts": facts}
 
     def _api(self, question: Question) -> Result:
-        answered = SharedValue(self.arguments["run"], "api", question.services)
-        if reply := answered.get():
-            return {**skipped("Another control plane has answered."), "reply": reply}
-        kubeconfig = Variables(self.task_vars["hostvars"][question.host]).plain("etchosts_kubeconfig")
-        arguments = {
-            "kubeconfig": kubeconfig or self.view.own_variables(run_time_group=False).plain("etchosts_kubeconfig"),
-            "services": [dict(zip(("namespace", "name"), key.split("/"), strict=True)) for key in question.services],
-            "nodes": True,
-        }
-        try:
-            info = self.module("kubehosts.cluster.apiserver_info", arguments)
-        except Error as error:
-            return skipped(str(error))
-        if not info["available"]:
-            return skipped(info["reason"])
-        services = {f"{one['namespace']}/{one['name']}": one["cluster_ips"] for one in info["services"] if one["found"]}
-        nodes = {node["name"]: list(map(normal_address, node["internal_ips"])) for node in info["nodes"]}
-        answered.set(packed(Reply(question.host, services=services, nodes=nodes)))
-        return {"reply": answered.get()}
+        reason = "Another control plane has answered." if self.folder.get("api") else ask_api(self, question)
+        return skipped(reason) if reason else {}

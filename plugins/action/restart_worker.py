@@ -6,13 +6,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..plugin_utils._ansible.node_action import NothingToDoError
-from ..plugin_utils._ansible.restart_action import RestartAction
-from ..plugin_utils._report.results import TaskResult
+from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
+from ..plugin_utils._report.run import TaskResult
 from ..plugin_utils._table import values
 
 
-class ActionModule(RestartAction):
+class ActionModule(NodeAction):
     def stages(self) -> Sequence[str]:
         return ["restart_worker"]
 
@@ -21,6 +20,6 @@ class ActionModule(RestartAction):
         if control_plane or not self.variables.get("rolling_restart_workers", values.flag):
             raise NothingToDoError("rolling_restart_workers does not apply to it.")
         # Only checked here: the task's `throttle` applies it.
-        self.variables.get("rolling_restart_batch", values.number)
+        self.variables.get("rolling_restart_batch", values.at_least_one)
         self.require_real_file()
         return result._replace(restart=self.restart("kubelet_restart", {}))

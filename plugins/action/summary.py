@@ -1,34 +1,73 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Show the lines that end a run."""
+"""End a run: write its report, hand that to AWX as a statistic, and show a few lines."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any
 
 from ansible import constants
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._ansible.action import Action, Result, skipped
+from ..plugin_utils._ansible.ending import final_report
+from ..plugin_utils._report import summary
+from ..plugin_utils._table.plan import ROLE
 
-COLOURS = {"ERROR": "COLOR_ERROR", "WARNING": "COLOR_WARN"}
+_COLOURS = {"ERROR": "COLOR_ERROR", "WARNING": "COLOR_WARN"}
+_setting: Callable[..., Any] = constants.config.get_config_value
 
 
 class ActionModule(Action):
-    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]]] = {"text": {"type": "str", "required": True}}
-
     def act(self) -> Result:
+        playbook = self.folder.brief().scope.playbook
+        try:
+            if playbook == ROLE and not self._is_last():
+                return skipped("Other hosts have yet to finish.")
+            report = final_report(self.folder)
+            table = summary.preview(self.folder.plan()) if playbook == "preview" and report["ok"] else []
+        finally:
+            self.folder.end(self.hosts_served)
         # Names and messages from nodes must not steer the terminal.
         lines = [
-            "".join(char if char.isprintable() else "?" for char in line)
-            for line in self.arguments["text"].splitlines()
+            "".join(char if char.isprintable() else "?" for char in " ".join(line.splitlines()))
+            for line in (*table, *summary.summary(report))
         ]
-        setting: Callable[[str], str] = constants.config.get_config_value
-        if setting("DEFAULT_STDOUT_CALLBACK") not in ("default", "ansible.builtin.default"):
-            # Another callback's output may be JSON, which a line of ours would break.
-            return {"summary": lines, "_ansible_verbose_always": True}
+        statistic = {"data": {"kubehosts": report}, "per_host": False, "aggregate": False}
+        # A line of ours would break a callback's JSON.
+        if "json" not in _setting("DEFAULT_STDOUT_CALLBACK"):
+            self._show(lines)
+        return {"summary": lines, "ansible_stats": statistic}
+
+    def _is_last(self) -> bool:
+        """Tell that no later `serial` batch, and no slower host under the free strategy, will run the role."""
+        waiting, play = self.task_vars["ansible_play_hosts"], self._task.get_play()
+        if not self.linear_strategy:
+            with self.folder.locked("finished"):
+                before = self.folder.get("finished") or []
+                self.folder.set("finished", [*before, self.host])
+            return set(waiting) - set(before) <= {self.host}
+        batch = self.hosts_served
+        if not play.serial or not waiting or waiting[-1] in batch:
+            return True
+        has_failed = [self.folder.log(host).has_failed for host in batch]
+        is_strict = play.any_errors_fatal or play.max_fail_percentage is not None
+        return not self.folder.brief().valid or all(has_failed) or (any(has_failed) and is_strict)
+
+    def _show(self, lines: list[str]) -> None:
+        if not self.linear_strategy or _defers_headings():
+            # Ansible would print this task's heading only after our lines, which then seem to be another task's.
+            Display().banner("SUMMARY")
         for line in lines:
-            colour = COLOURS.get(line.partition(" ")[0])
-            Display().display(line, color=colour and setting(colour))
-        return {"summary": lines}
+            colour = _COLOURS.get(line.partition(" ")[0])
+            Display().display(line, color=colour and _setting(colour))
+
+
+def _defers_headings() -> bool:
+    if _setting("DEFAULT_STDOUT_CALLBACK") not in ("default", "ansible.builtin.default"):
+        return True
+    shows = (
+        _setting(f"display_{kind}_hosts", plugin_type="callback", plugin_name="default") for kind in ("ok", "skipped")
+    )
+    return not all(shows)

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The hosts of a later play, from what the earlier ones have registered."""
+"""The hosts of each play of our playbooks, from what the run has found so far."""
 
 from __future__ import annotations
 
@@ -15,20 +15,16 @@ description:
   - Before a run has a plan, as with C(--list-hosts), it goes by the groups.
 options:
   _terms:
-    description: V(everyone), V(nodes), V(control_planes), V(workers) for those whose kubelet is to be restarted, or
-      V(dns) for the control planes if CoreDNS is to be looked at.
+    description: Whom the play is for. Each is a method of this lookup.
     type: list
     elements: str
+    choices: [everyone, first_control_plane, to_ask, to_visit, to_restart, to_check, to_sum_up]
     required: true
-  stages:
-    description: Give no host unless the run has one of these stages.
-    type: list
-    elements: str
 """
 
 EXAMPLES = r"""
 - name: Roll
-  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'control_planes', stages=['restart']) }}"
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_restart') }}"
 """
 
 RETURN = r"""
@@ -42,50 +38,98 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from ansible import context
+from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils._ansible import registered
-from ..plugin_utils._report import dns
+from ..plugin_utils._ansible.action import NO_PLAN
+from ..plugin_utils._ansible.command_line import is_ours
+from ..plugin_utils._ansible.ending import hosts_to_fail
+from ..plugin_utils._ansible.run_folder import RunFolder
+from ..plugin_utils._report.run import Run
 from ..plugin_utils._table import groups as group_rules
 from ..plugin_utils._table import values
-from ..plugin_utils._table.plan import Plan
+from ..plugin_utils._table.groups import NOBODY
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
-        groups, hostvars, (who,) = variables["groups"], variables.get("hostvars") or {}, terms
-        if who == "everyone":
-            # The first host runs what runs once, so it should be a node. With no inventory, there is still localhost.
-            return [",".join([*group_rules.members(groups, group_rules.layout(groups).nodes)[:1], "all", "localhost"])]
-        found = (hostvars[host].get(registered.PLAN) for host in groups["all"] if host in hostvars)
-        made = next((plan for plan in found if plan and "whole" in plan), None)
-        if made is None:
-            pattern = group_rules.node_pattern if who in ("nodes", "workers") else group_rules.control_plane_pattern
-            return [pattern(groups)]
-        hosts = []
-        if not set(made["stages"]).isdisjoint(kwargs["stages"]):
-            hosts = self._hosts(who, Plan.unpack(made["whole"]), variables)
+        (who,), self._variables, self._groups = terms, variables, variables["groups"]
+        if who in ("everyone", "first_control_plane"):
+            return [getattr(self, f"_{who}")()]
+        folder = RunFolder.of_playbook()
+        if folder is None or not folder.get("begun"):
+            return [self._by_groups(who)]
+        hosts = getattr(self, f"_{who}")(folder)
         # With a comma, Ansible looks for no other separator in a name.
-        return [",".join([*hosts, ""]) if hosts else group_rules.NOBODY]
+        return [",".join([*hosts, ""]) if hosts else NOBODY]
 
-    def _hosts(self, who: str, plan: Plan, variables: Mapping[str, Any]) -> list[str]:
-        hostvars, nodes = variables["hostvars"], list(plan.selection.nodes)
-        if who == "nodes":
-            return nodes
-        if who == "workers":
-            # The play's own variables are the role's default, or what an import of the playbook sets.
-            for_all = variables.get("rolling_restart_workers") not in (None, False)
-            return [node for node in nodes if for_all or _asks(hostvars[node])]
-        if who == "dns" and not dns.is_due(plan):
+    def _everyone(self) -> str:
+        if blind := {"always", "tagged"}.intersection(self._variables.get("ansible_skip_tags", ())):
+            raise AnsibleLookupError(
+                f"--skip-tags {min(blind)} would skip the tasks that write and report. Drop it, or choose stages with"
+                " the tags etchosts, refresh, restart, verify and dns."
+            )
+        # The first host runs what runs once, so it should be a node. With no inventory, there is still localhost.
+        return ",".join(
+            [*group_rules.members(self._groups, group_rules.layout(self._groups).nodes)[:1], "all", "localhost"]
+        )
+
+    def _first_control_plane(self) -> str:
+        """The plan's task is delegated to it. That task finds out whether it may connect."""
+        hosts = group_rules.members(self._groups, group_rules.layout(self._groups).control_planes)
+        return hosts[0] if hosts else "localhost"
+
+    def _by_groups(self, who: str) -> str:
+        if who != "to_sum_up":
+            on_nodes = who == "to_visit"
+            return (group_rules.node_pattern if on_nodes else group_rules.control_plane_pattern)(self._groups)
+        start = context.CLIARGS.get("start_at_task")
+        if start and is_ours(context.CLIARGS["args"]):
+            raise AnsibleLookupError(NO_PLAN)
+        return self._everyone()
+
+    def _to_ask(self, folder: RunFolder) -> list[str]:
+        return [*(folder.get("questions") or ())]
+
+    def _to_visit(self, folder: RunFolder) -> list[str]:
+        plan = folder.plan()
+        has_work = not plan.errors and not {"write", "refresh", "verify"}.isdisjoint(plan.scope.stages)
+        return list(plan.selection.nodes) if has_work else []
+
+    def _to_restart(self, folder: RunFolder) -> list[str]:
+        if "restart" not in folder.brief().scope.stages:
             return []
-        run = registered.run_so_far(hostvars, plan)
-        if plan.selection.control_planes or plan.selection.control_planes_chosen:
-            return run.control_planes
-        # No group says. Without a visit, the module that restarts finds out.
-        return [node for node in nodes if run.logs[node].has_apiserver or not run.logs[node].results]
+        run = folder.so_far()
+        control_planes = [
+            host for host in _control_planes(run) if run.roll_is_due or self._is_set("rolling_restart_force", host)
+        ]
+        has_workers = run.plan.restarts_workers or self._variables.get("rolling_restart_workers") not in (None, False)
+        workers = [node for node in run.reachable if has_workers and self._is_set("rolling_restart_workers", node)]
+        return [*control_planes, *workers]
+
+    def _to_check(self, folder: RunFolder) -> list[str]:
+        if {"verify", "dns"}.isdisjoint(folder.brief().scope.stages):
+            return []
+        # The first runs what runs once, so it should be one whose apiserver has answered.
+        answered = (folder.get("api") or {}).get("host")
+        return sorted(_control_planes(folder.so_far()), key=lambda host: host != answered)
+
+    def _to_sum_up(self, folder: RunFolder) -> list[str]:
+        scope = folder.plan().scope
+        return [*hosts_to_fail(folder)] or [next(host for host in scope.hosts if host not in scope.failed_before)]
+
+    def _is_set(self, flag: str, host: str) -> bool:
+        """The play's own variables are what an import of the playbook sets."""
+        layers: list[Mapping[str, Any]] = [self._variables["hostvars"][host], self._variables]
+        with suppress(values.InvalidError):  # The host's task reports that.
+            return any(values.Variables(layer).get(flag, values.flag) for layer in layers)
+        return True
 
 
-def _asks(host: Mapping[str, Any]) -> bool:
-    with suppress(values.InvalidError):  # Its task reports that.
-        return bool(values.Variables(host).get("rolling_restart_workers", values.flag))
-    return True
+def _control_planes(run: Run) -> list[str]:
+    selection, reachable = run.plan.selection, set(run.reachable)
+    if selection.control_planes or selection.control_planes_chosen:
+        return [host for host in run.control_planes if host in reachable]
+    # No group says. Without a visit, the module finds out.
+    return [node for node in run.reachable if run.logs[node].has_apiserver or not run.logs[node].was_visited]

@@ -33,12 +33,13 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils._base.errors import some
 from ..plugin_utils._ansible.inventory import AnsibleView
 from ..plugin_utils._report.summary import inventory_errors
 from ..plugin_utils._table import rows
+from ..plugin_utils._table.cluster import Answers
 from ..plugin_utils._table.cluster_wide import cluster_wide_rows
-from ..plugin_utils._table.planner import Answers, make_plan
-from ..plugin_utils._table.wording import some
+from ..plugin_utils._table.planner import Planner
 
 
 class LookupModule(LookupBase):
@@ -46,7 +47,7 @@ class LookupModule(LookupBase):
         if terms or kwargs:
             raise AnsibleLookupError("kubehosts.cluster.table takes no arguments. Choose hosts with etchosts_hosts.")
         view = AnsibleView(variables, (), self._templar, self._loader)  # type: ignore[arg-type]
-        plan = make_plan(view.inventory(), Answers(), view.vocabulary())
+        plan = Planner(view.inventory(), view.vocabulary()).plan(Answers(can_ask=False))
         if errors := plan._replace(findings=[*plan.findings, *view.findings()]).errors:
             raise AnsibleLookupError(" ".join(inventory_errors(errors)))
         table = cluster_wide_rows(plan)

@@ -47,9 +47,10 @@ options:
         type: str
         required: true
   timeout:
-    description: Seconds for everything together. Kubelets whose turn has not come by then stay C(unchecked).
+    description:
+      - Seconds for everything together. Kubelets whose turn has not come by then stay C(unchecked).
+      - By default, 60 seconds and as long again as it can take to ask every kubelet.
     type: float
-    default: 60
 """
 
 EXAMPLES = r"""
@@ -151,13 +152,20 @@ notes:
   type: list
   elements: str
   version_added: 1.1.0
+uses_of_names:
+  description: With O(kubelets=true), what else on this control plane goes by a name, such as etcd's members.
+  returned: success
+  type: list
+  elements: str
+  version_added: 2.0.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import from_wire, list_of, to_wire
-from ..module_utils._control.cluster_info import Query, Service, gather
+from ..module_utils._control.cluster_info import Query, gather
+from ..module_utils._control.records import Service
 from ..module_utils._pods.node_file import FileOptions
 
 
@@ -175,12 +183,12 @@ def main() -> None:
                 "default": [],
                 "options": {"namespace": {"type": "str", "required": True}, "name": {"type": "str", "required": True}},
             },
-            "timeout": {"type": "float", "default": 60},
+            "timeout": {"type": "float"},
         },
         supports_check_mode=True,
     )
     params = module.params
-    if params["timeout"] <= 0:
+    if params["timeout"] is not None and params["timeout"] <= 0:
         module.fail_json(msg="timeout must be above 0.")
     given = {name: value for name, value in params.items() if value is not None}
     try:

@@ -15,7 +15,8 @@ description:
     and sees the names.
   - kubelet is left alone if its unit also holds an apiserver or etcd, as on RKE2.
   - With peers, it holds the Lease C(kube-system/kubehosts-restart) meanwhile, and skips the restart if another run has
-    it. With credentials that may not create a Lease, only the checks of the peers keep two runs apart.
+    it, or if the credentials may not create it.
+  - An apiserver that serves the cluster's endpoint on an address of its own node, as with kube-vip, is not restarted.
   - Where a restart would be an outage, or would cost the apiserver a right answer that its copy of the file has, it
     reports why and restarts nothing. etcd is never restarted, nor is an apiserver of OpenShift, k0s or RKE1.
   - The apiserver may be a static pod or a systemd unit. Run the module as root, on one control plane at a time.
@@ -70,7 +71,8 @@ options:
     type: str
   force:
     description:
-      - Restart even if the apiserver is current, has no peers, or has names of its own in its copy.
+      - Restart even if the apiserver is current, has no peers, serves the cluster's endpoint, or has names of its own
+        in its copy, and even without the right to create the Lease.
       - O(hold), unwell peers and a fault in the node's file still count.
     type: bool
     default: false

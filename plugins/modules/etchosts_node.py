@@ -2,7 +2,7 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
+# Any Python 3 must be able to read this file, so that one that is too old gets to say so.
 
 DOCUMENTATION = r"""
 module: etchosts_node
@@ -29,16 +29,16 @@ options:
     elements: str
     choices: [write, refresh, restart, refresh_apiserver, verify]
     required: true
-  path:
-    description: The hosts file.
-    type: path
-    required: true
   desired:
-    description: The fields of the record C(Desired), but for its path and its table.
-    type: dict
+    description: The fields of the record C(Desired) that differ between nodes, as JSON, with zlib and in base64.
+    type: str
     required: true
   table:
-    description: Checked hosts-format text, compressed with zlib and in base64.
+    description: Its fields that all nodes share, in the same form.
+    type: str
+    required: true
+  code:
+    description: The source of the packages that do the work, in the same form.
     type: str
     required: true
   program:
@@ -57,56 +57,58 @@ node:
   description: The fields of the record C(NodeResult).
   returned: success
   type: dict
+needs_label:
+  description: Whether the file is new, on a node with SELinux, and so should get its default label.
+  returned: success
+  type: bool
 kind:
-  description: V(loss_guard), V(conflict), V(machine_config_owned) or V(failed).
+  description: The kind of finding, such as V(loss_guard) or V(failed).
   returned: failure
   type: str
 """
 
+import sys
+
+# As under Ansible's own wrapper, files in the login folder must not stand in for the standard library.
+sys.path[:] = [folder for folder in sys.path if folder]
+
 import binascii
-import re
+import json
 import zlib
 
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base import compile_once  # noqa: F401  # pylint: disable=unused-import
-from ..module_utils._base.errors import Error
-from ..module_utils._base.packing import unpack
-from ..module_utils._base.records import to_wire
-from ..module_utils._nodefile.records import Desired
-from ..module_utils._visit.visit import STAGES, visit
+# With this mark, Ansible sends the file as it is. Its own library would cost a node more than all of our work does.
+ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 
 
-class QuietModule(AnsibleModule):
-    """The table is too large for syslog. With no_log, ansible-core 2.22 would send it back as a secret to mask."""
+def import_from(sources: "dict[str, str]") -> None:
+    """Make Python import from a mapping of paths, such as kubehosts/_base/errors.py, to their text."""
+    from importlib.machinery import ModuleSpec  # noqa: PLC0415
 
-    def log(self, msg: str, log_args: dict[str, str] | None = None) -> None:
-        super().log(re.sub(r"\b(table|program)=\S+", r"\1=...", msg))  # type: ignore[no-untyped-call]
+    class Importer:
+        def find_spec(self, name: str, _path: object = None, _target: object = None) -> "ModuleSpec | None":
+            stem = name.replace(".", "/")
+            for path in (stem + ".py", stem + "/__init__.py"):
+                if path in sources:
+                    return ModuleSpec(name, self, origin=path, is_package=path != stem + ".py")  # type: ignore[arg-type]
+            return None
+
+        def create_module(self, _spec: object) -> None:
+            return None
+
+        def exec_module(self, module: object) -> None:
+            path = vars(module)["__spec__"].origin
+            exec(compile(sources[path], path, "exec", dont_inherit=True), vars(module))
+
+    sys.meta_path.insert(0, Importer())
 
 
 def main() -> None:
-    module = QuietModule(  # type: ignore[no-untyped-call]
-        argument_spec={
-            "stages": {"type": "list", "elements": "str", "choices": list(STAGES), "required": True},
-            "path": {"type": "path", "required": True},
-            "desired": {"type": "dict", "required": True},
-            "table": {"type": "str", "required": True},
-            "program": {"type": "str"},
-        },
-        supports_check_mode=True,
-    )
-    # Before 2.21, the result echoes whatever is left in the parameters.
-    table, program = module.params.pop("table"), module.params.pop("program")
-    program = zlib.decompress(binascii.a2b_base64(program)) if program else b""
-    desired = Desired.from_wire({**module.params.pop("desired"), "table": table and unpack(table)})
-    desired = desired._replace(path=module.params["path"])
-    try:
-        visited = visit(desired, module.params["stages"], module.check_mode, module._diff, program)
-    except Error as error:
-        module.fail_json(msg=str(error), kind=error.kind)
-    if visited.created:
-        module.set_default_selinux_context(desired.path, False)  # type: ignore[no-untyped-call]
-    module.exit_json(changed=visited.changed, diff=visited.diffs, node=to_wire(visited.result))
+    if sys.version_info < (3, 8):  # noqa: UP036
+        sys.exit("This needs Python 3.8 or newer. Current version: " + sys.version.split()[0])
+    arguments = json.loads(ARGUMENTS)
+    import_from(json.loads(zlib.decompress(binascii.a2b_base64(arguments["code"]))))
+    result = __import__("kubehosts._visit.visit", fromlist=["main"]).main(arguments)
+    sys.stdout.write("\n" + json.dumps(result) + "\n")
 
 
 if __name__ == "__main__":

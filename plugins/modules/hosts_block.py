@@ -86,7 +86,8 @@ options:
     type: bool
     default: true
   backup:
-    description: Save the old content beside the file. The last five backups are kept.
+    description: Save the old content beside the file. That is always done before a name is taken off a line that
+      someone else wrote. The last five backups are kept.
     type: bool
     default: false
   encoding:

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import pack
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.conflicts import Conflict
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mapping_digest
@@ -60,7 +60,7 @@ def test_kubespray_block_is_adopted_and_feeds_the_placeholders(hosts):
     )
     assert hosts.read_bytes() == BASE + role_block(TABLE.encode()) + b"10.0.0.8 cache\n"
     assert kinds(result) == ["adopted_dropped", "adopted_kept", "entry_missing"]
-    assert the_finding(result, "entry_missing")["detail"].endswith("for n3 n3.lab")
+    assert the_finding(result, "entry_missing")["detail"].startswith("the address of n3 n3.lab is not known")
     assert unpacked(result["changes"])["removed"] == [["n1", "10.0.0.9"], ["stale", "10.0.0.9"]]
 
 
@@ -87,7 +87,7 @@ def test_loss_guard_and_its_exceptions(hosts):
     put(hosts, BASE + role_block(NINE.encode()))
     refused = etchosts_node(hosts, TABLE)
     assert refused["kind"] == "loss_guard"
-    assert "n3, n4, n5, n6, n7, n8, n9. If that is intended, confirm with -e etchosts_max_loss=100%" in refused["msg"]
+    assert "n9 (10.0.0.9 -> removed). If that is intended, confirm with -e etchosts_max_loss=100%" in refused["msg"]
     assert len(unpacked(etchosts_node(hosts, TABLE, stage="verify")["changes"])["removed"]) == 7
     assert hosts.read_bytes() == BASE + role_block(NINE.encode())
     assert etchosts_node(hosts, TABLE, exempt_from_max_loss=["n3", "n4", "n5", "10.0.0.6"])["changed"]
@@ -120,7 +120,7 @@ def test_the_own_name_leaves_loopback_if_asked_to(hosts, before, after):
 @pytest.mark.parametrize(
     ("above", "below", "found"),
     [
-        (b"10.0.0.1 oldname\n", b"", ["line 3 makes the name of 10.0.0.1 'oldname', not 'n1'"]),
+        (b"10.0.0.1 oldname\n", b"", ["line 3 makes a reverse lookup of 10.0.0.1 give 'oldname', not 'n1'"]),
         (b"10.0.0.1 n1\n10.0.0.1 oldname\n", b"", []),
         (b"", b"10.0.0.1 oldname\n", []),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -22,7 +23,10 @@ def w2_is_off(converged):
 def test_the_node_that_is_off_is_the_one_that_fails_and_the_summary_is_above_the_recap(w2_is_off):
     result = w2_is_off.run("scale")
 
-    assert (result.rc, result.recap("failed"), result.recap("ignored")) == (2, {"w2"}, set())
+    assert (result.rc, result.recap("failed"), result.recap("skipped") & {"w2"}) == (2, {"w2"}, set())
+    assert re.search(
+        r"TASK .Update the hosts file(?s:(?!TASK).)*fatal: .w2.: FAILED!.*ssh: connect to host", result.output
+    )
     assert result.summary[0] == "3 nodes: 2 unchanged, 1 unreachable."
     assert result.summary[1].startswith("ERROR unreachable on w2: ")
     assert "TASK" not in result.output.partition(result.summary[0])[2]
@@ -37,40 +41,88 @@ def test_no_play_runs_after_a_failed_run(w2_is_off):
     assert (result.rc, result.report["ok"], mark.exists()) == (2, False, False)
 
 
-@pytest.mark.every_core
-def test_uninstall_started_at_its_write_task_writes_nothing(cluster):
-    result = cluster.run("uninstall", WRITE_TASK)
-
-    assert (result.rc, set(cluster.files().values())) == (2, {LOCALHOST})
-    assert "Start the playbook from its beginning" in result.output
-
-
 @pytest.mark.parametrize(
-    ("playbook", "option"),
+    ("playbook", "options", "refusal"),
     [
-        ("scale", WRITE_TASK),
-        ("scale", "--start-at-task=Derive the table from the whole inventory"),
-        ("scale", "--skip-tags=always"),
-        ("audit", "--start-at-task=Check that the names resolve"),
-        ("audit", "--start-at-task=Derive the table from the whole inventory"),
-        pytest.param("audit", "--skip-tags=always", marks=pytest.mark.every_core),
+        pytest.param("uninstall", [WRITE_TASK], "Start the playbook from its beginning", marks=pytest.mark.every_core),
+        ("scale", ["--start-at-task=Summary"], "Start the playbook from its beginning"),
+        ("scale", ["--start-at-task=no such task"], "Start the playbook from its beginning"),
+        ("audit", ["--start-at-task=Check that the names resolve"], "Start the playbook from its beginning"),
+        ("scale", ["--tags=etchosts", "--skip-tags=always"], "--skip-tags always would skip"),
+        ("audit", ["--skip-tags=tagged"], "--skip-tags tagged would skip"),
     ],
 )
-def test_no_option_turns_a_failure_into_a_success(w2_is_off, playbook, option):
-    if playbook == "audit":
-        w2_is_off.hosts(THREE_NODES)
-        w2_is_off.boot("w2")
-    assert w2_is_off.run(playbook, option).rc != 0
+def test_an_option_that_would_leave_out_the_plan_is_refused(cluster, playbook, options, refusal):
+    result = cluster.run(playbook, *options)
+
+    assert (bool(result.rc), set(cluster.files().values())) == (True, {LOCALHOST})
+    assert refusal in " ".join(result.output.split())
+
+
+def test_a_run_that_starts_at_its_first_task_is_a_whole_run(w2_is_off):
+    result = w2_is_off.run("scale", "--start-at-task=Derive the table from the whole inventory")
+
+    # With this option Ansible gathers facts, and so may be the one to lose w2.
+    assert (bool(result.rc), result.report["nodes"]["unchanged"], result.report["ok"]) == (True, ["cp1", "w1"], False)
+
+
+def test_a_tag_on_the_import_selects_every_stage(cluster):
+    result = cluster.play("- {ansible.builtin.import_playbook: kubehosts.cluster.scale, tags: own}", "--tags=own")
+
+    assert (result.rc, result.summary[0]) == (0, "3 nodes: 3 changed.")
 
 
 @pytest.mark.parametrize("playbook", ["scale", "uninstall"])
-def test_tags_that_select_no_stage_touch_nothing(converged, playbook):
+def test_tags_that_select_no_stage_touch_nothing_and_claim_nothing(converged, playbook):
     converged.boot("w2")
     before = converged.files()
 
-    result = converged.run(playbook, "--tags", "other")
+    result = converged.run(playbook, "--tags", "etchost")
 
     assert (result.rc, result.kinds("warning"), converged.files()) == (0, {"nothing_ran"}, before)
+    assert (result.summary[0], result.report["nodes"]["unchanged"]) == ("No node was looked at.", [])
+
+
+def test_the_healthy_nodes_are_written_when_the_first_host_dropped_out_after_the_role(cluster):
+    result = cluster.play("""
+- {hosts: all, gather_facts: false, roles: [kubehosts.cluster.etchosts]}
+- hosts: all
+  gather_facts: false
+  tasks:
+    - ansible.builtin.add_host: {name: nfs, ip: 192.0.2.9}
+    - ansible.builtin.ping:
+      vars: {ansible_connection: ssh, ansible_host: 127.0.0.1, ansible_port: 1}
+      when: inventory_hostname == 'cp1'
+- ansible.builtin.import_playbook: kubehosts.cluster.scale
+""")
+
+    assert (bool(result.rc), result.summary[0]) == (True, "3 nodes: 2 changed, 1 left out.")
+    assert cluster.block("w2")[-1] == "192.0.2.9 nfs.cluster.local nfs"
+
+
+def test_a_role_under_serial_sums_up_when_a_middle_host_ends_the_play(cluster):
+    cluster.hosts(THREE_NODES.replace("w1 ", f"w1 {DOWN} "))
+
+    result = cluster.play("- {hosts: all, serial: 1, gather_facts: false, roles: [kubehosts.cluster.etchosts]}")
+
+    assert (result.rc, result.report["ok"]) == (2, False)
+    assert [lines[0] for lines in result.summaries] == ["3 nodes: 1 changed, 1 unreachable, 1 left out."]
+
+
+def test_a_run_that_changes_nothing_prints_one_line_for_each_worker_and_few_others(cluster):
+    hosts = [f"n{number} ip=192.0.2.{number}" for number in range(1, 7)]
+    cluster.hosts("\n".join(["[kube_control_plane]", *hosts[:3], "[kube_node]", *hosts[3:]]))
+    cluster.write()
+
+    output = cluster.run("scale").output.partition("PLAY RECAP")[0]
+
+    assert len([line for line in output.splitlines() if line]) <= 3 + 25
+
+
+def test_the_summary_has_a_heading_of_its_own_where_ansible_holds_back_the_tasks(converged):
+    result = converged.run("scale", env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "no"})
+
+    assert re.search(r"\nSUMMARY \*+\n3 nodes: 3 unchanged.\n", result.output)
 
 
 def test_a_host_named_like_the_controller_does_not_hide_a_failure(converged):

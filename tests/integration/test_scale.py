@@ -142,7 +142,7 @@ def test_a_cut_down_inventory_is_refused_until_confirmed(cluster):
     refused = cluster.write()
     assert (refused.rc, len(cluster.block("n1"))) == (2, 9)
     detail = refused.findings("loss_guard")[0]["detail"]
-    assert all(word in detail for word in ["n4", "n5", "n6", "n7", "n8", "n9", "-e etchosts_max_loss=100%"])
+    assert all(word in detail for word in ["n4 (192.0.2.4 -> removed)", "n9", "-e etchosts_max_loss=100%"])
 
     assert cluster.write("-e", "etchosts_max_loss=100%").rc == 0
     assert len(cluster.block("n1")) == 3
@@ -176,13 +176,16 @@ def test_services_keep_their_lines_when_the_api_is_not_read(converged):
 
 
 @pytest.mark.parametrize(
-    ("batch", "workers", "failed"), [("20%", True, ["w1", "w2"]), ("20%", False, []), (None, True, [])]
+    ("batch", "workers", "failed"),
+    [("20%", True, ["w1", "w2"]), (0, True, ["w1", "w2"]), (-1, False, []), (None, True, [])],
 )
-def test_a_batch_size_that_is_no_number_does_not_cut_the_run_short(converged, batch, workers, failed):
+def test_a_batch_size_that_is_no_number_above_0_is_refused_and_does_not_cut_the_run_short(
+    converged, batch, workers, failed
+):
     result = converged.run("scale", rolling_restart_batch=batch, rolling_restart_workers=workers)
 
     assert (result.rc, result.report["nodes"]["failed"]) == (2 if failed else 0, failed)
-    assert ('rolling_restart_batch is "20%"' in str(result.summary)) is bool(failed)
+    assert (f"rolling_restart_batch is {json.dumps(batch)}" in str(result.summary)) is bool(failed)
 
 
 @pytest.mark.every_core
@@ -212,12 +215,12 @@ def test_preview_shows_each_source_and_connects_to_nothing(cluster):
     assert (result.rc, cluster.module_runs()) == (0, 0)
     assert result.summary[3:] == [
         f"{THREE_LINES[2]}  # w2, from ip",
-        f"{W3}  # w3, from ansible_host",
+        f"{W3}  # w3, from ansible_host unless its facts or its Node give another",
         "# w4: not known without its facts. So far: w4.cluster.local w4",
         "192.0.2.9 nfs.cluster.local nfs  # nfs, from ip, not a node",
-        "# Nodes, being in the group kube_control_plane: cp1",
-        "# Nodes, being in the group kube_node: w1, w2, w3, w4",
-        "# No nodes, being in no group of the cluster, unless the cluster has a Node of that name and address: nfs",
+        "# Nodes, since they are in the group kube_control_plane: cp1",
+        "# Nodes, since they are in the group kube_node: w1, w2, w3, w4",
+        "# Not in a group of the cluster, so nodes only if the cluster has a Node of that name and address: nfs",
     ]
 
 
@@ -290,7 +293,7 @@ def test_installers_variables_correct_a_block_that_was_derived_without_them(clus
     cluster.boot("box0", "box1", text=f"{LOCALHOST}{BEGIN}\n192.0.2.1 box0\n192.0.2.2 box1\n{END}\n")
     cluster.hosts(hosts.format("node_ip=198.51.100.1 node_name=srv-a", "node_ip=198.51.100.2"))
 
-    assert cluster.write().kinds("error") == {"loss_guard"}
+    assert "box0 (192.0.2.1 -> 198.51.100.1)" in cluster.write().findings("loss_guard")[0]["detail"]
     assert cluster.write(etchosts_max_loss="100%").rc == 0
     assert cluster.block("box1") == ["198.51.100.1 srv-a box0", "198.51.100.2 box1"]
 
@@ -301,4 +304,7 @@ def test_control_planes_are_known_by_their_groups_words_and_other_servers_are_le
     result = cluster.run("scale")
 
     assert (result.rc, result.report["control_planes"], cluster.module_runs()) == (0, ["cp1"], 3)
-    assert (len(cluster.block("cp1")), result.summary[-1]) == (4, "Listed, and taken for no node: db")
+    assert (len(cluster.block("cp1")), result.summary[-1]) == (
+        4,
+        "These hosts are in the table, but were not written, since they are not nodes: db",
+    )

@@ -2,8 +2,8 @@
 
 import json
 
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack, unpack
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import to_wire
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, unpack
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.node_code import sources
 
 from tools import run_module
 
@@ -50,7 +50,8 @@ def hosts_block(path, wrapper=(), **options):
 
 def etchosts_node(path, table, wrapper=(), stage="write", check=False, diff=False, **desired):
     """Return what the module says of the file, or its failure. Other options are fields of Desired."""
-    arguments = {"stages": [stage], "path": str(path), "desired": to_wire(desired), "table": table and pack(table)}
+    own = packed({"path": str(path), **desired})
+    arguments = {"stages": [stage], "desired": own, "table": packed({"table": table}), "code": packed(sources())}
     result = run_module.run(
         "etchosts_node", {"_ansible_check_mode": check, "_ansible_diff": diff, **arguments}, wrapper
     )

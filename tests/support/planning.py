@@ -5,7 +5,8 @@ import fnmatch
 from ansible.inventory.manager import split_host_pattern
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.kinds import KINDS
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import rows
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.planner import Answers, Vocabulary, make_plan
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.cluster import Answers
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.planner import Planner, Vocabulary
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.selection import Inventory
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
 
@@ -17,7 +18,7 @@ VARIABLES = {
 }
 
 
-def plan(hosts, groups=None, overrides=None, services=None, nodes=None, **options):
+def plan(hosts, groups=None, overrides=None, services=None, nodes=None, answers=None, **options):
     """A host that has `ansible_facts` counts as gathered."""
     groups = {"all": list(hosts), **(groups or {})}
     inventory = Inventory(
@@ -28,7 +29,8 @@ def plan(hosts, groups=None, overrides=None, services=None, nodes=None, **option
         Variables(overrides or {}),
     )
     gathered = frozenset(host for host in hosts if "ansible_facts" in hosts[host])
-    return make_plan(inventory, Answers(gathered, services, nodes or {}), Vocabulary(VARIABLES, KINDS), **options)
+    known = Answers(gathered, services, nodes or {}, **(answers or {}))
+    return Planner(inventory, Vocabulary(VARIABLES, KINDS)).plan(known, **options)
 
 
 def lines(*arguments, **options):

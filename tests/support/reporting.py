@@ -1,13 +1,13 @@
 """Runs made of records, without Ansible."""
 
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed
+import json
+
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, to_wire
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import NodeKind
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import FileResult
 from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import NodeResult
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.commands import Commands
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.report import make_report
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.results import Log, TaskResult, appended
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import Run
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import Log, Run, TaskResult
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Scope
 
 from tests.support.planning import plan
@@ -24,19 +24,15 @@ def changes(added=(), removed=()):
 
 
 def visited(kind=WORKER, stages=("write", "verify"), **file):
-    return TaskResult("", stages, visit=NodeResult(kind, FileResult(**file)))
+    return TaskResult(stages, visit=NodeResult(kind, FileResult(**file)))
 
 
 def run(inventory, results, groups=None, playbook="scale", **options):
-    """`results` has a list for each host of the play. They go through the text that a task registers."""
-    logs = {}
-    for host, own in results.items():
-        text = ""
-        for result in own:
-            text = appended(text, result)
-        logs[host] = Log.read(text, "")
-    return Run(plan(inventory, groups, **options)._replace(scope=Scope("", playbook, (), list(results))), logs)
+    """`results` has a list for each host of the play. They go through the JSON that the run's folder holds."""
+    stored = json.loads(json.dumps(to_wire(results)))
+    logs = {host: Log([TaskResult.from_wire(result) for result in own]) for host, own in stored.items()}
+    return Run(plan(inventory, groups, **options)._replace(scope=Scope(playbook, (), list(results))), logs)
 
 
 def report(*arguments, **options):
-    return make_report(run(*arguments, **options), Commands([], "scale.yml"))
+    return make_report(run(*arguments, **options))

@@ -27,11 +27,11 @@ THREE_LINES = ["192.0.2.11 cp1.cluster.local cp1", "192.0.2.21 w1.cluster.local 
 
 @functools.cache
 def no_network():
-    """A command prefix that takes the network away, where the system allows it."""
+    """A command prefix that takes the network away. The inventories here name addresses that are not ours."""
     for prefix in (["unshare", "-n"], ["unshare", "-rn"]):
         if subprocess.run(" ".join([*prefix, "true"]), shell=True, capture_output=True).returncode == 0:
             return prefix
-    return []
+    raise RuntimeError("These tests need `unshare -n` as root, or `unshare -rn`. Allow user namespaces, or use sudo.")
 
 
 def tool(name, *arguments, cwd=REPO, env=None):

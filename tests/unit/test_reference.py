@@ -61,7 +61,7 @@ def test_the_code_raises_just_the_kinds_that_are_described():
     assert [kind for kind in KINDS if f'"{kind}"' not in code] == []
 
 
-@pytest.mark.parametrize("name", ["hosts_block", "etchosts_node", "guard_access", *reference.OTHER_MODULES])
+@pytest.mark.parametrize("name", ["hosts_block", "guard_access", *reference.OTHER_MODULES])
 def test_a_modules_page_has_its_real_options(name):
     module = importlib.import_module(f"{reference.PLUGINS}.modules.{name}")
     with mock.patch.object(module.AnsibleModule, "__init__", side_effect=SystemExit) as spy, pytest.raises(SystemExit):

@@ -6,8 +6,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-# A fix may hold these. They stand for the user's own command line with that playbook, and for `ansible` on the hosts.
-SCALE, AD_HOC = "<scale>", "<ansible>"
+# A fix may hold these placeholders, each for a command with the user's own options: what the user ran, less its limit;
+# a run that writes; and `ansible` on the finding's hosts.
+RERUN, SCALE, AD_HOC = "<rerun>", "<scale>", "<ansible>"
 
 
 class Finding(NamedTuple):

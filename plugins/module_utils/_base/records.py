@@ -4,10 +4,23 @@
 
 from __future__ import annotations
 
+import binascii
 import json
+import zlib
 from typing import Any, Callable, Mapping, TypeVar
 
-from .packing import pack, unpack
+
+def pack(text: str) -> str:
+    return binascii.b2a_base64(zlib.compress(text.encode()), newline=False).decode()
+
+
+def unpack(packed: str) -> str:
+    """Undo `pack`, or raise ValueError."""
+    try:
+        return zlib.decompress(binascii.a2b_base64(packed)).decode()
+    except zlib.error as error:
+        raise ValueError("not packed text") from error
+
 
 R = TypeVar("R")
 

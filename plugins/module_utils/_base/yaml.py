@@ -11,6 +11,14 @@ from typing import Any
 _KEY = re.compile(r"""("[^"]*"|'[^']*'|[^\s"'#][^#]*?):(?:\s+(.*))?""")
 
 
+def parse_boolean(value: object) -> bool | None:
+    """Read a boolean, or the text of one as YAML, INI or a command line leaves it. Return None for anything else."""
+    text = str(value).lower()
+    if text in ("true", "yes", "on", "1", "1.0", "y", "t"):
+        return True
+    return False if text in ("false", "no", "off", "0", "0.0", "n", "f") else None
+
+
 def parse_yaml(text: str) -> Any:
     """Parse block mappings and sequences of strings: all that tools put in a kubeconfig. Raise ValueError on others."""
     lines = [

@@ -97,7 +97,11 @@ def run(module: AnsibleModule) -> dict[str, Any]:
         return None if data is None and not present else splice.data
 
     validate = functools.partial(_validate, module) if params["validate"] else None
-    job = Rewrite(edit, spec.marker.begin, params["lock_timeout"], params["backup"], validate)
+
+    def wants_backup(old: bytes) -> bool:
+        return params["backup"] or splice_for(old).edits_others_lines
+
+    job = Rewrite(edit, spec.marker.begin, params["lock_timeout"], wants_backup, validate)
     outcome = update(path, job, module.check_mode)
     splice = splice_for(outcome.before)
     if splice.conflicts and outcome.method != "none":
@@ -110,6 +114,7 @@ def _warn(module: AnsibleModule, splice: Splice, outcome: Rewritten) -> None:
     path = module.params["path"]
     for problems, ending in (
         ([str(conflict) for conflict in splice.conflicts if not conflict.removed], "Resolvers may give either address"),
+        (list(map(str, splice.own_loopback_held)), "on_own_loopback edits no other tool's block, so the name stays"),
         (splice.damage(), "Such markers are dropped and such copies merged; the lines around them are kept"),
     ):
         if problems:
@@ -149,7 +154,7 @@ def _result(module: AnsibleModule, splice: Splice, outcome: Rewritten) -> dict[s
         "removed": _mappings(removed),
         "adopted_kept": _mappings(pairs(splice.kept)),
         "adopted_dropped": _mappings(pairs(splice.dropped)),
-        "conflicts": [conflict._asdict() for conflict in splice.conflicts],
+        "conflicts": [conflict.as_result() for conflict in splice.conflicts],
         "own_loopback": sorted(set(splice.own_loopback)),
         "write_method": outcome.method,
     }

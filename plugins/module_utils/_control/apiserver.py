@@ -28,6 +28,8 @@ class Access(NamedTuple):
     api: Api
     # Each kubeconfig that was tried before the one that works, and why it does not.
     notes: Sequence[str] = ()
+    # The address in that kubeconfig, which is not used.
+    server: str = ""
 
 
 def running() -> Apiserver | None:
@@ -66,7 +68,8 @@ class Apiserver:
         paths = [kubeconfig] if kubeconfig else list(self._kubeconfigs())
         for path in paths:
             try:
-                api = Api(Client(kubeconfigs.load(path) if path else self._anonymous()), self.address, self.port)
+                credentials = kubeconfigs.load(path) if path else self._anonymous()
+                api = Api(Client(credentials), self.address, self.port)
             except Error as error:
                 refusals.append((path, str(error)))
                 if path == kubeconfig and isinstance(error, kubeconfigs.NoCredentialsError):
@@ -77,7 +80,8 @@ class Apiserver:
                 raise Error(answer.message())
             if answer.status not in (0, 401):
                 instead = f"{path} is used instead" if path else "No other works, so requests are anonymous"
-                return Access(api, [f"{refused} is not usable: {cause}. {instead}." for refused, cause in refusals])
+                notes = [f"{refused} is not usable: {cause}. {instead}." for refused, cause in refusals]
+                return Access(api, notes, credentials.server)
             refusals.append((path, answer.message()))
         causes = "; ".join(f"{path or 'no credentials'}: {cause}" for path, cause in refusals)
         raise NoAccessError(f"No kubeconfig gives access to the apiserver ({causes}). {KUBECONFIG_ADVICE}")

@@ -17,17 +17,12 @@ from .._pods.node_file import FileOptions
 from .._pods.pod_file import private_copy
 from .._system.processes import wait_until_clear
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError
-from .kubelet_check import Names, check_kubelets, unchecked
-from .records import KubeletCheck
+from .endpoints import uses_of_names
+from .kubelet_check import Names, check_kubelets, longest_check, unchecked
+from .records import ClusterInfo, Service
 
 _PATIENCE = 5
-
-
-class Service(NamedTuple):
-    namespace: str
-    name: str
-    found: bool = False
-    cluster_ips: Sequence[str] = ()
+_SECONDS_BESIDES_KUBELETS = 60
 
 
 class Query(NamedTuple):
@@ -37,18 +32,8 @@ class Query(NamedTuple):
     services: Sequence[Service] = ()
     nodes: bool = False
     kubelets: bool = False
-    timeout: float = 60
+    timeout: float | None = None
     file: FileOptions = FileOptions()
-
-
-class ClusterInfo(NamedTuple):
-    available: bool
-    present: bool = True
-    reason: str = ""
-    address_types: Sequence[str] = ()
-    nodes: Sequence[KubeletCheck] = ()
-    services: Sequence[Service] = ()
-    notes: Sequence[str] = ()
 
 
 def gather(query: Query) -> ClusterInfo:
@@ -65,9 +50,10 @@ def gather(query: Query) -> ClusterInfo:
 
 
 def ask(apiserver: Apiserver, query: Query) -> ClusterInfo:
-    deadline = time.monotonic() + query.timeout
+    deadline = time.monotonic() + (query.timeout or _SECONDS_BESIDES_KUBELETS)
     types = apiserver.address_types()
     notes: list[str] = []
+    uses: list[str] = []
     try:
         access = _sign_in(apiserver, query.kubeconfig, deadline)
         api, notes = access.api, list(access.notes)
@@ -81,11 +67,13 @@ def ask(apiserver: Apiserver, query: Query) -> ClusterInfo:
             nodes, notes = [], [*notes, f"{error}."]
         checks = [unchecked(node, types) for node in nodes]
         if query.kubelets:
+            uses = uses_of_names(apiserver, access)
+            deadline += 0 if query.timeout else longest_check(len(nodes))
             checks = check_kubelets(api, nodes, types, _names(apiserver, query.file), deadline - time.monotonic())
     except Error as error:
         advice = f" {KUBECONFIG_ADVICE}." if isinstance(error, ForbiddenError) else ""
         return ClusterInfo(False, reason=f"{str(error).rstrip('.')}.{advice}", address_types=types, notes=notes)
-    return ClusterInfo(True, address_types=types, nodes=checks, services=services, notes=notes)
+    return ClusterInfo(True, address_types=types, nodes=checks, services=services, notes=notes, uses_of_names=uses)
 
 
 def _sign_in(apiserver: Apiserver, kubeconfig: str | None, deadline: float) -> Access:

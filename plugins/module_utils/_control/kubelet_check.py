@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -103,6 +104,11 @@ def _leads_to_its_node(check: KubeletCheck, names: Names, owners: Mapping[str, s
     unclaimed = {address for address in names.wanted.get(target, ()) if address not in owners}
     addresses = names.seen.get(target, frozenset())
     return bool(addresses) and all(owners.get(one) == check.name or one in unclaimed for one in addresses)
+
+
+def longest_check(nodes: int) -> float:
+    """Return the seconds in which every Node has its turn, even if each takes a whole timeout for both requests."""
+    return math.ceil(nodes / _THREADS) * 2 * REQUEST_TIMEOUT
 
 
 def check_kubelets(

@@ -4,7 +4,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
+
+from .._base.records import from_wire, list_of
 
 
 class KubeletCheck(NamedTuple):
@@ -27,3 +29,26 @@ class RestartResult(NamedTuple):
     reason: str = ""
     downtime: float | None = None
     notes: Sequence[str] = ()
+
+
+class Service(NamedTuple):
+    namespace: str
+    name: str
+    found: bool = False
+    cluster_ips: Sequence[str] = ()
+
+
+class ClusterInfo(NamedTuple):
+    available: bool
+    present: bool = True
+    reason: str = ""
+    address_types: Sequence[str] = ()
+    nodes: Sequence[KubeletCheck] = ()
+    services: Sequence[Service] = ()
+    notes: Sequence[str] = ()
+    # What else on this control plane goes by a name, each as a sentence.
+    uses_of_names: Sequence[str] = ()
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> ClusterInfo:
+        return from_wire(cls, data, nodes=list_of(KubeletCheck), services=list_of(Service))

@@ -20,6 +20,7 @@ from .._system.containers import pod_uid
 from .._system.processes import wait_until_clear
 from . import kubelet, readiness
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError, running
+from .endpoints import served_endpoint
 from .method import DRAIN, Method, choose, stop
 from .peers import PATIENCE, Peer, discover, unwell
 from .records import RestartResult
@@ -73,7 +74,8 @@ class Restart:
 
     def _restart(self) -> float:
         request = self._request
-        old, api = self._apiserver_to_restart()
+        old, access = self._apiserver_to_restart()
+        api = access.api
         if request.hold:
             raise _NoRestartError(request.hold)
         try:
@@ -81,21 +83,32 @@ class Restart:
             method = choose(old, request.kubelet_unit)
         except Error as error:
             raise _NoRestartError(str(error)) from None
+        self._require_no_endpoint(old, access)
+        lease = RestartLease(api.client, [old.address, *(peer.address for peer in peers)], old.port)
         if self._check_mode:
+            self._require_lease(not peers or lease.may_be_created())
             _require_ready(peers, api)
             self.changed = True
             return 0
 
         # From here on, stopping halfway is worse than finishing with nobody listening.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        lease = RestartLease(api.client, [old.address, *(peer.address for peer in peers)], old.port)
         with lease.held(lease_seconds(request, old.shutdown_delay)) if peers else contextlib.nullcontext(True) as held:
-            if not held:
-                self._notes.append(f"The credentials may not create the restart's Lease. {KUBECONFIG_ADVICE}.")
-            return self._replace(old, api, method, peers)
+            self._require_lease(held)
+            return self._replace(old, access, method, peers)
 
-    def _replace(self, old: Apiserver, api: Api, method: Method, peers: Sequence[Peer]) -> float:
-        timeout, settled_at = self._request.timeout, time.monotonic() + self._request.settle
+    def _require_lease(self, held: bool) -> None:
+        reason = f"The credentials may not create the Lease that keeps two runs' restarts apart. {KUBECONFIG_ADVICE}."
+        if not (held or self._request.force):
+            raise _NoRestartError(reason)
+        self._notes += [] if held else [reason]
+
+    def _require_no_endpoint(self, apiserver: Apiserver, access: Access) -> None:
+        if not self._request.force and (cause := served_endpoint(apiserver, access)):
+            raise _NoRestartError(f"{cause}, so a restart would be an outage")
+
+    def _replace(self, old: Apiserver, access: Access, method: Method, peers: Sequence[Peer]) -> float:
+        api, timeout, settled_at = access.api, self._request.timeout, time.monotonic() + self._request.settle
         _require_ready(peers, api)
         pods = None
         try:
@@ -116,6 +129,8 @@ class Restart:
         _require_ready(peers, api)
         # The file is as it was when we looked, unless someone has written it meanwhile.
         self._require_no_loss(old)
+        # A floating address may have come here.
+        self._require_no_endpoint(old, access)
         self.changed = True
         closed_at = stop(old, method.unit)
         new = self._await_successor(old, api, method)
@@ -141,7 +156,7 @@ class Restart:
             raise Error("It is the only control plane, so a restart would be an outage")
         return peers
 
-    def _apiserver_to_restart(self) -> tuple[Apiserver, Api]:
+    def _apiserver_to_restart(self) -> tuple[Apiserver, Access]:
         request = self._request
         if installation().kind().apiserver == "none":
             raise _NoRestartError(outcome="absent")
@@ -152,7 +167,7 @@ class Restart:
             raise _NoRestartError(f"A restart could not be checked. {access}")
         self._notes += access.notes
         self._require_no_loss(apiserver)
-        return apiserver, access.api
+        return apiserver, access
 
     def _require_no_loss(self, apiserver: Apiserver) -> None:
         """A new container gets the node's file as it is, and nothing of the old one's."""

@@ -9,6 +9,7 @@ import os
 import re
 from typing import Callable, NamedTuple, Sequence
 
+from .._base.yaml import parse_boolean
 from .._system.config import read_config
 from .._system.proc import read_system_file
 from .._system.processes import Process, flag_values
@@ -94,7 +95,7 @@ def _rancher_data_folder(product: str) -> str:
 
 
 def _rancher_is_etcd_only(product: str, root: str) -> bool:
-    return _rancher_setting(product, "disable-apiserver", root).lower() in ("true", "yes", "1")
+    return bool(parse_boolean(_rancher_setting(product, "disable-apiserver", root)))
 
 
 # k0s: the apiserver, etcd and kubelet are plain children of one supervisor.

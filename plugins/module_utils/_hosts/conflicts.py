@@ -19,6 +19,12 @@ class Conflict(NamedTuple):
     wanted: str
     owner: str | None = None
     removed: bool = False
+    # The marker by which the owner's block can be taken over.
+    adopt: str | None = None
+
+    def as_result(self) -> dict[str, object]:
+        """Return it as hosts_block documents it."""
+        return {key: value for key, value in self._asdict().items() if key != "adopt"}
 
     def __str__(self) -> str:
         writer = f" (written by {self.owner})" if self.owner else ""
@@ -66,5 +72,5 @@ def refusal(path: str, conflicts: Sequence[Conflict], option: str) -> Error:
     return Error(
         f"In {path}, {found}. Correct that, or set {option} to remove or warn. Nothing was written.",
         "conflict",
-        conflicts=[conflict._asdict() for conflict in conflicts],
+        conflicts=[conflict.as_result() for conflict in conflicts],
     )

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import bisect
 import re
+from typing import NamedTuple
 
 # Part of a block's first line, in lower case, and the tool. Other blocks go by that line's text.
 BLOCKS = (
@@ -32,11 +33,17 @@ def _tool(marker: bytes) -> str:
     return known or 'the owner of "{}"'.format(re.sub(rb"[^ -~]", b"?", marker.strip()[:80]).decode())
 
 
+class _Block(NamedTuple):
+    start: int
+    end: int
+    marker: bytes
+
+
 class Foreign:
     def __init__(self, data: bytes) -> None:
         self._data = data
-        # (start, end, tool), in order, with a nested block folded into the one around it.
-        self._blocks: list[tuple[int, int, str]] = []
+        # In order, with a nested block folded into the one around it.
+        self._blocks: list[_Block] = []
         opened: dict[tuple[bytes, ...], tuple[int, bytes]] = {}
         for match in re.finditer(_MARKER, data):
             # kops adds " - do not edit" to the first marker only.
@@ -51,20 +58,36 @@ class Foreign:
                     self._close(*opened.pop(key), match.end())
 
     def _close(self, start: int, marker: bytes, end: int) -> None:
-        while self._blocks and self._blocks[-1][1] > start:
-            start = min(start, self._blocks.pop()[0])
-        self._blocks.append((start, end, _tool(marker)))
+        while self._blocks and self._blocks[-1].end > start:
+            start = min(start, self._blocks.pop().start)
+        self._blocks.append(_Block(start, end, marker.strip()))
 
     def blocks(self) -> list[tuple[int, int]]:
         """Return where each marked block starts, and where its last line ends, short of the newline."""
-        return [(start, end) for start, end, _tool in self._blocks]
+        return [(block.start, block.end) for block in self._blocks]
 
     def owner(self, start: int, end: int) -> str | None:
         """Return the tool that wrote the line at those offsets."""
-        index = bisect.bisect(self._blocks, (start,)) - 1
-        if index >= 0 and start < self._blocks[index][1]:
-            return self._blocks[index][2]
+        block = self._block_at(start)
+        if block:
+            return _tool(block.marker)
         return next((tool for sign, tool in SUFFIXES if sign in self._data[start:end]), None)
 
+    def marker_to_adopt(self, start: int) -> str | None:
+        """Return the value of `adopt` that takes over the block around this offset, if one does and is harmless."""
+        block = self._block_at(start)
+        if not block or not re.fullmatch(rb"[\w #=*.:/@()\[\]-]+", block.marker) or block.marker.count(b"BEGIN") != 1:
+            return None
+        if b"kubehosts" in block.marker:
+            return None  # It is another cluster's.
+        closed = self._data[block.start : block.end].strip().endswith(block.marker.replace(b"BEGIN", b"END"))
+        return block.marker.decode().replace("BEGIN", "{mark}") if closed else None
+
+    def _block_at(self, start: int) -> _Block | None:
+        index = bisect.bisect(self._blocks, (start,)) - 1
+        return self._blocks[index] if index >= 0 and start < self._blocks[index].end else None
+
     def tools(self) -> list[str]:
-        return sorted({block[2] for block in self._blocks} | {tool for sign, tool in SUFFIXES if sign in self._data})
+        return sorted(
+            {_tool(block.marker) for block in self._blocks} | {tool for sign, tool in SUFFIXES if sign in self._data}
+        )

@@ -20,9 +20,15 @@ class Keep(NamedTuple):
     clues: Sequence[str] = ()
     # How many of the table's lines come before it.
     position: int = 0
+    # The addresses to give its names in a file that has no line for it.
+    fallback: Sequence[str] = ()
+    # Set for a Node that the inventory lacks. A file need not have a line for it.
+    optional: bool = False
+    # Where such a Node is Ready. Its line stays even if the table has given the address to another name.
+    ready_at: Sequence[str] = ()
 
     def lack(self) -> str:
-        return f"the file has no entry to keep for {' '.join(self.names) or self.owner}"
+        return f"the address of {' '.join(self.names) or self.owner} is not known, and the file has no line to keep."
 
 
 class Filled(NamedTuple):
@@ -30,7 +36,9 @@ class Filled(NamedTuple):
     missing: list[Keep]
 
 
-def _usable(block: Block, names: AbstractSet[str], addresses: AbstractSet[str]) -> Iterator[Entry]:
+def _usable(
+    block: Block, names: AbstractSet[str], addresses: AbstractSet[str], ready: AbstractSet[tuple[str, str]]
+) -> Iterator[Entry]:
     """Yield the block's entries, less what the table now says itself and what we would not write."""
     for entry in entries(block.body):
         rest = []
@@ -38,7 +46,7 @@ def _usable(block: Block, names: AbstractSet[str], addresses: AbstractSet[str]) 
             with contextlib.suppress(ValueError):
                 if name not in names:
                     rest.append(normal_name(name))
-        if rest and entry.address not in addresses:
+        if rest and (entry.address not in addresses or any((name, entry.address) in ready for name in rest)):
             yield Entry(entry.address, tuple(rest))
 
 
@@ -48,6 +56,10 @@ def _index(found: Iterator[Entry]) -> dict[str, list[tuple[int, Entry]]]:
         for word in (entry.address, *entry.names):
             index.setdefault(word, []).append((position, entry))
     return index
+
+
+def _fallback(keep: Keep, taken: AbstractSet[str]) -> list[Entry]:
+    return [Entry(address, tuple(keep.names)) for address in keep.fallback if address not in taken]
 
 
 def fill(
@@ -62,7 +74,9 @@ def fill(
         return Filled([*table, *extra], [])
     known = list(entries(b"\n".join(table)))
     names = {name for entry in [*known, *entries(b"\n".join(extra))] for name in entry.names}
-    indexes = [_index(_usable(block, names, {entry.address for entry in known})) for block in blocks]
+    taken = {entry.address for entry in known}
+    ready = {(name, address) for keep in keeps for name in keep.names for address in keep.ready_at}
+    indexes = [_index(_usable(block, names, taken, ready)) for block in blocks]
 
     def matching(words: Sequence[str]) -> list[Entry]:
         matches = ({match for word in words for match in index.get(word, ())} for index in indexes)
@@ -78,7 +92,8 @@ def fill(
         for entry in matching([word for index in indexes for word in index])
         if entry not in claimed and exempt_from_max_loss.isdisjoint([entry.address, *entry.names])
     ]
-    found = [own or ([] if keep.names else unclaimed) for keep, own in zip(keeps, found)]
+    taken |= {entry.address for entry in claimed}
+    found = [own or (_fallback(keep, taken) if keep.names else unclaimed) for keep, own in zip(keeps, found)]
 
     lines: list[bytes] = []
     written: set[Entry] = set()
@@ -88,4 +103,6 @@ def fill(
         lines += [part.encode() for entry in own if entry not in written for part in render_line(*entry)]
         written.update(own)
         start = keep.position
-    return Filled([*lines, *table[start:], *extra], [keep for keep, own in zip(keeps, found) if not own])
+    return Filled(
+        [*lines, *table[start:], *extra], [keep for keep, own in zip(keeps, found) if not (own or keep.optional)]
+    )

@@ -1,10 +1,10 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Refuse a write that takes away too many hosts, as a partial inventory would."""
+"""Refuse a write that takes away too many hosts, as a partial inventory or another cluster's would."""
 
 from __future__ import annotations
 
-from typing import AbstractSet
+from typing import AbstractSet, Iterable, Sequence
 
 from .._base.errors import Error, listing
 from .splice import Splice
@@ -24,6 +24,20 @@ def loss_limit(value: str, option: str) -> float:
     return percent
 
 
+def by_host(found: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """The lines of a dual-stack or over-long entry share their first name."""
+    hosts: dict[str, list[Entry]] = {}
+    for entry in found:
+        hosts.setdefault(entry.names[0], []).append(entry)
+    return hosts
+
+
+def _fate(host: str, lines: Sequence[Entry], splice: Splice) -> str:
+    old = " ".join(dict.fromkeys(line.address for line in lines))
+    new = sorted({address for line in lines for name in line.names for address in splice.wanted.get(name, ())})
+    return f"{host} ({old} -> {' '.join(new) or 'removed'})"
+
+
 def refuse_loss(
     splice: Splice,
     path: str,
@@ -32,10 +46,7 @@ def refuse_loss(
     exempt: AbstractSet[str] = frozenset(),
 ) -> None:
     """A host with a name or address in `exempt` does not count."""
-    # The lines of a dual-stack or over-long entry share their first name.
-    hosts: dict[str, list[Entry]] = {}
-    for entry in splice.old_entries():
-        hosts.setdefault(entry.names[0], []).append(entry)
+    hosts = by_host(splice.old_entries())
     staying = pairs(splice.entries + splice.kept)
     lost = [
         host
@@ -43,9 +54,10 @@ def refuse_loss(
         if staying.isdisjoint(pairs(lines)) and exempt.isdisjoint(word for pair in pairs(lines) for word in pair)
     ]
     if len(lost) > 1 and len(lost) * 100 > percent * len(hosts):
+        fates = [_fate(host, hosts[host], splice) for host in lost]
         raise Error(
             f"This would drop or re-address {len(lost)} of the {len(hosts)} hosts in the block of {path}, which is"
-            f" more than {percent:g}%: {listing(lost)}. If that is intended, confirm with {confirm}."
+            f" more than {percent:g}%: {listing(fates)}. If that is intended, confirm with {confirm}."
             " Nothing was written.",
             "loss_guard",
         )

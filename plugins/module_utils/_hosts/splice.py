@@ -10,7 +10,7 @@ from .adopt import sort_out
 from .block import Block, Edit, Marker, blank_out, find_blocks, line_ending, line_numbers, says_the_same, split_at
 from .conflicts import Conflict, removals
 from .foreign import Foreign
-from .syntax import BOM, Entry, addresses_by_name, entries, is_loopback, lines_naming, pairs, same_family
+from .syntax import BOM, Entry, Line, addresses_by_name, entries, is_loopback, lines_naming, pairs, same_family
 
 LOCALHOST = b"127.0.0.1 localhost"
 
@@ -41,6 +41,8 @@ class Splice:
         self.conflicts: list[Conflict] = []
         self.own_loopback: list[str] = []
         self.own_loopback_removed = False
+        # The node's own names that were to leave a loopback line, but stand in another tool's block.
+        self.own_loopback_held: list[Conflict] = []
 
         ours, strays = find_blocks(data, spec.marker)
         self.duplicates = line_numbers(data, (block.start for block in ours[1:]))
@@ -108,14 +110,24 @@ class Splice:
         own = own if self.spec.remove_own_loopback else []
         if not found and not own:
             return []
-        foreign, doomed = Foreign(self.outside), [(line, name) for line, name in own if name != "localhost"]
-        doomed = [(line, name) for line, name in doomed if not foreign.owner(line.start, line.end)]
+        foreign, doomed = Foreign(self.outside), []
+
+        def owned(line: Line, conflict: Conflict) -> Conflict:
+            return conflict._replace(
+                owner=foreign.owner(line.start, line.end), adopt=foreign.marker_to_adopt(line.start)
+            )
+
+        for line, name in ((line, name) for line, name in own if name != "localhost"):
+            conflict = owned(
+                line, Conflict(name, line.entry.address, line.number, " or ".join(sorted(self.wanted[name])))
+            )
+            self.own_loopback_held += [conflict] if conflict.owner else []
+            doomed += [] if conflict.owner else [(line, name)]
         self.own_loopback_removed = bool(doomed)
-        for line, conflict in found:
-            owner = foreign.owner(line.start, line.end)
+        for line, conflict in ((line, owned(line, conflict)) for line, conflict in found):
             vital = conflict.name == "localhost" and is_loopback(conflict.address)
-            removed = self.spec.remove_conflicts and owner is None and not vital
-            self.conflicts.append(conflict._replace(owner=owner, removed=removed))
+            removed = self.spec.remove_conflicts and conflict.owner is None and not vital
+            self.conflicts.append(conflict._replace(removed=removed))
             doomed += [(line, conflict.name)] if removed else []
         return removals(self.outside, doomed)
 
@@ -128,6 +140,11 @@ class Splice:
         if block and self.spec.append_newline and tail.partition(b"\n")[0].strip():
             block += newline
         return b"".join([head, block, tail])
+
+    @property
+    def edits_others_lines(self) -> bool:
+        """Whether a name goes from a line that somebody else wrote, which only a backup could bring back."""
+        return self.own_loopback_removed or bool(self.dropped) or any(one.removed for one in self.conflicts)
 
     def old_entries(self) -> list[Entry]:
         return [entry for block in self.old_blocks for entry in entries(block.body)]
@@ -142,6 +159,7 @@ class Splice:
     def renumber(self, afterwards: Splice) -> None:
         """Give the conflicts that remain their line numbers in the file as written."""
         self.conflicts = [conflict for conflict in self.conflicts if conflict.removed] + afterwards.conflicts
+        self.own_loopback_held = afterwards.own_loopback_held
 
     def damage(self) -> list[str]:
         return [f"line {number} is a marker without a partner" for number in self.strays] + [

@@ -18,6 +18,7 @@ from .client import Answer, Api, Client
 
 NAME = "kubehosts-restart"
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
+_REFUSED = (400, 401, 403, 404, 422)
 
 
 class LeaseUnavailableError(Exception):
@@ -40,6 +41,10 @@ class RestartLease:
             if lease:
                 self._delete(lease)
 
+    def may_be_created(self) -> bool:
+        """Ask without creating it."""
+        return self._ask("POST", f"{_LEASES}?dryRun=All", {"metadata": {"name": NAME}}).status not in _REFUSED
+
     def _take(self, seconds: int) -> Any:
         """Return the Lease, or None if our credentials may not create one."""
         wanted = {
@@ -52,7 +57,7 @@ class RestartLease:
             answer = self._ask("POST", _LEASES, wanted)
         if answer.status == 201:
             return json.loads(answer.body)
-        if answer.status in (400, 401, 403, 404, 422):
+        if answer.status in _REFUSED:
             return None
         raise LeaseUnavailableError(f"Another run may be restarting a control plane (Lease {NAME}: {answer.message()})")
 

@@ -9,7 +9,7 @@ from typing import Iterator
 
 from .._base.errors import listing
 from .._base.finding import SCALE, Finding
-from .._hosts.conflicts import shadowing
+from .._hosts.conflicts import Conflict, shadowing
 from .._hosts.splice import Splice
 from .._safefile.rewrite import Rewritten
 from .records import Desired
@@ -21,11 +21,16 @@ def about_content(splice: Splice, desired: Desired, data: bytes, audit: bool) ->
         yield Finding("conflict", "the node's own name is on a loopback line, against etchosts_on_own_loopback", SCALE)
     elif splice.own_loopback_removed:
         yield Finding("conflict_removed", "the node's own name is taken off its loopback lines")
-    elif splice.own_loopback:
+    elif splice.own_loopback and not splice.own_loopback_held:
         yield Finding("loopback_name", "the node's own name is on a loopback address too, as its distribution has it")
+    for held in splice.own_loopback_held:
+        detail = f"{held}, and etchosts_on_own_loopback does not edit another tool's block"
+        yield Finding("conflict", detail, fix_in_another_block(held))
     for line, ours in shadowing(data, splice.spec.marker, desired.table.encode()):
         address, (name, *_) = line.entry
-        yield Finding("reverse_lookup", f"line {line.number} makes the name of {address} {name!a}, not {ours!a}")
+        yield Finding(
+            "reverse_lookup", f"line {line.number} makes a reverse lookup of {address} give {name!a}, not {ours!a}"
+        )
     if splice.localhost_missing:
         yield Finding("localhost_missing", "no line mapped localhost to an IPv4 loopback address")
     for damage in splice.damage():
@@ -38,6 +43,13 @@ def about_content(splice: Splice, desired: Desired, data: bytes, audit: bool) ->
         names = sorted({name for entry in entries for name in entry.names})
         if names and not audit:
             yield Finding(kind, f"names from {source} are {fate}: {listing(names)}")
+
+
+def fix_in_another_block(conflict: Conflict) -> str:
+    correct = f"Have {conflict.owner} correct that line"
+    if not conflict.adopt:
+        return f"{correct}, or correct the inventory."
+    return f'{correct}. If that tool no longer runs, take its block over with etchosts_adopt: ["{conflict.adopt}"]'
 
 
 def about_file(path: str, rewritten: Rewritten) -> Iterator[Finding]:

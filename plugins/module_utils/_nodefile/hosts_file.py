@@ -25,11 +25,12 @@ from .._safefile.rewrite import FileError, Rewrite, Rewritten, diff
 from .._safefile.update import update
 from .._system import identity, resolver
 from .findings import about_content, about_file
+from .ownership import refuse_another_clusters_block, with_chosen_marker
 from .records import Desired, FileResult
 
 
 class HostsFile:
-    """An audit writes and refuses nothing. `root` is where the node's own files are: / outside tests."""
+    """An audit writes nothing. `root` is where the node's own files are: / outside tests."""
 
     splice: Splice
 
@@ -52,10 +53,21 @@ class HostsFile:
         # A followed Node's line goes when the inventory takes it over, and every one when following ends.
         follows = desired.present and desired.guard is not False and desired.follow_nodes != []
         self._table_text = (desired.table + desired.extra).encode() if follows else None
-        self.splice_of = functools.lru_cache(maxsize=2)(
-            lambda data: Splice(without_followed(data or b"", self._table_text), self._spec)
-        )
-        self._rewrite = Rewrite(self.edit, marker.begin, desired.lock_timeout, desired.backup)
+        self.splice_of = functools.lru_cache(maxsize=2)(self._splice)
+        self._rewrite = Rewrite(self.edit, marker.begin, desired.lock_timeout, self._wants_backup)
+
+    def _splice(self, data: bytes | None) -> Splice:
+        content = with_chosen_marker(data or b"", self._spec.marker, self.desired)
+        return Splice(without_followed(content, self._table_text), self._spec)
+
+    def _wants_backup(self, old: bytes) -> bool:
+        return self.desired.backup or self.splice_of(old).edits_others_lines
+
+    @property
+    def takes_over_default_marker(self) -> bool:
+        """Whether the file had this cluster's block under the default marker, and now has another."""
+        before = self._rewritten[self.desired.path].before or b""
+        return with_chosen_marker(before, self._spec.marker, self.desired) != before
 
     @property
     def block(self) -> bytes:
@@ -99,6 +111,8 @@ class HostsFile:
             *(Finding("entry_missing", keep.lack()) for keep in self._fill(splice.old_blocks).missing),
             *about_file(desired.path, rewritten),
         ]
+        if self.takes_over_default_marker:
+            findings.append(Finding("stray_marker", "this cluster's block still had the default marker"))
         if desired.system:
             findings += self._cloud_init()
             findings += self._about_system(on_disk, rewritten.method != "none") if desired.present else []
@@ -121,6 +135,8 @@ class HostsFile:
 
     def _fill(self, blocks: Sequence[Block]) -> Filled:
         desired = self.desired
+        if not desired.present:
+            return Filled([], [])
         table, extra = desired.table.encode().splitlines(), desired.extra.encode().splitlines()
         return fill(table, desired.keeps, extra, blocks, set(desired.exempt_from_max_loss))
 
@@ -128,6 +144,9 @@ class HostsFile:
         if data is None and not self.desired.present:
             return None
         splice = self.splice_of(data)
+        if not splice.same_entries:
+            # An audit too, which would otherwise advise a run that replaces that block.
+            refuse_another_clusters_block(data or b"", self._spec.marker, self.desired)
         if not self._audit:
             self._refuse(splice, splice.data != data)
         return splice.data
@@ -161,7 +180,8 @@ class HostsFile:
     def _cloud_init(self) -> list[Finding]:
         if not os.path.isdir(os.path.join(self._root, "etc/cloud")):
             return []
-        templates, marker = Templates(self._root, self._rewrite, self._dry), self._spec.marker
+        marker, job = self._spec.marker, self._rewrite._replace(backup=lambda _old: self.desired.backup)
+        templates = Templates(self._root, job, self._dry, lambda data: with_chosen_marker(data, marker, self.desired))
         # The template gets the file's block, unless it alone still has an entry that is to be kept.
         written = find_blocks(self.splice.data, marker)[0]
         spec = BlockSpec(marker, lambda own: self._fill([*written, *own]).lines, self._spec.adopt)

@@ -32,6 +32,11 @@ class Desired(NamedTuple):
     max_loss: str = MAX_LOSS
     # Names and addresses whose removal does not count against `max_loss`.
     exempt_from_max_loss: Sequence[str] = ()
+    # Whether this may be a host that several clusters write, and the names in the table that each of them may list.
+    may_be_shared: bool = False
+    neutral_names: Sequence[str] = ()
+    # Whether to take over this cluster's block under the default marker, if `marker` is another.
+    takes_over_default_marker: bool = False
     backup: bool = False
     cloud_init: str = "template"
     override_machine_config: bool = False

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator
+from typing import Callable, Iterator
 
 from .._base.errors import Error
 from .._base.finding import Finding
@@ -19,17 +19,18 @@ _WIPED = "cloud-init writes the file anew at each boot"
 
 
 class Templates:
-    """The templates of one run. `outcomes` has each that changed, or would."""
+    """The templates of one run. `outcomes` has each that changed, or would. `prepare` comes before each edit."""
 
-    def __init__(self, root: str, job: Rewrite, check_mode: bool) -> None:
+    def __init__(self, root: str, job: Rewrite, check_mode: bool, prepare: Callable[[bytes], bytes] = bytes) -> None:
         self._cloud = CloudInit(root)
         self._job = job
+        self._prepare = prepare
         self._check_mode = check_mode
         self.outcomes: dict[str, Rewritten] = {}
 
     def _apply(self, path: str, spec: BlockSpec) -> bool:
         def edit(data: bytes | None) -> bytes | None:
-            return None if data is None else Splice(data, spec).data
+            return None if data is None else Splice(self._prepare(data), spec).data
 
         outcome = update(path, self._job._replace(edit=edit), self._check_mode)
         if outcome.changed:

@@ -9,7 +9,7 @@ import os
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
-from .._base.packing import unpack
+from .._base.records import unpack
 from .._hosts import pod_copy
 from .._hosts.block import Edit, Marker, find_blocks, make_marker, split_at
 from .._hosts.defaults import HOSTS_BLOCK_MARKER, KUBESPRAY_MARKER, ROLE_MARKER, SYSTEM_PATH

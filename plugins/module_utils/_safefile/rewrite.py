@@ -19,7 +19,8 @@ class Rewrite(NamedTuple):
     # Tells this block from the file's others.
     key: bytes
     timeout: float = 30
-    backup: bool = False
+    # Whether to keep a copy of this old content.
+    backup: Callable[[bytes], bool] = lambda old: False
     # Refuses new content with Error. It may read the file, so it never runs under a lease.
     validate: Callable[[bytes], None] | None = None
     # Entered whenever the lock has been taken, and left before it is released.

@@ -166,7 +166,7 @@ class _Transaction:
         self,
         edit: Callable[[bytes | None], bytes | None],
         validate: Callable[[bytes], None] | None = None,
-        backup: bool = False,
+        backup: Callable[[bytes], bool] | None = None,
     ) -> tuple[bytes | None, bytes | None]:
         """Apply an edit, starting over whenever another writer gets in first. Return the content before and after."""
         deadline = time.monotonic() + self.job.timeout + 2 * _LEASE_PATIENCE
@@ -191,7 +191,7 @@ class _Transaction:
                 if current != old and current and leased and not validate:
                     old, new = current, edit(current) or b""
                 if current == old and is_file_of(self.path, fd):
-                    if backup and new != old:
+                    if backup and new != old and backup(old):
                         self._back_up(old, fd)
                     if new == old or self._replace(fd, old, new, leased):
                         return old, new

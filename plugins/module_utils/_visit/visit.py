@@ -1,12 +1,16 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The stages of a run on one node, in order."""
+"""The stages of a run on one node, in order. `main` is the entry point of the module etchosts_node."""
 
 from __future__ import annotations
 
-from typing import Collection, NamedTuple
+import binascii
+import os
+import zlib
+from typing import Any, Collection, Mapping, NamedTuple
 
 from .._base.errors import Error
+from .._base.records import to_wire, unpacked
 from .._distros.detect import detect
 from .._guard.install import GuardVisit
 from .._nodefile.hosts_file import HostsFile
@@ -14,10 +18,6 @@ from .._nodefile.records import Desired
 from .._pods.node_file import NodeFile
 from .._pods.refresh import refresh
 from .records import NodeResult
-
-# `verify` looks at whatever `write` and `refresh` do not. With `restart`, the apiserver's copy is left stale, since
-# that is how a restart is known to be due; `refresh_apiserver` is for when none came.
-STAGES = ("write", "refresh", "restart", "refresh_apiserver", "verify")
 
 
 class Visited(NamedTuple):
@@ -28,10 +28,34 @@ class Visited(NamedTuple):
     created: bool
 
 
+def main(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the module's result. The controller has checked the arguments."""
+    desired = Desired.from_wire({**unpacked(arguments["desired"]), **unpacked(arguments["table"])})
+    desired = desired._replace(path=os.path.expanduser(os.path.expandvars(desired.path)))
+    program = zlib.decompress(binascii.a2b_base64(arguments["program"])) if arguments.get("program") else b""
+    try:
+        visited = visit(
+            desired, arguments["stages"], arguments["_ansible_check_mode"], arguments["_ansible_diff"], program
+        )
+    except Error as error:
+        return {"failed": True, "msg": str(error), "kind": error.kind}
+    return {
+        "changed": visited.changed,
+        "diff": visited.diffs,
+        "node": to_wire(visited.result),
+        "needs_label": visited.created and os.path.exists("/sys/fs/selinux/enforce"),
+    }
+
+
 def visit(
     desired: Desired, stages: Collection[str], check_mode: bool = False, with_diff: bool = False, program: bytes = b""
 ) -> Visited:
-    """Raise Error if the write is refused or fails. No pod is touched then. `program` is the guard's."""
+    """Raise Error if the write is refused or fails. No pod is touched then. `program` is the guard's.
+
+    The stages are write, refresh, restart, refresh_apiserver and verify. `verify` looks at whatever the first two do
+    not. With `restart`, the apiserver's copy is left stale, since that is how a restart is known to be due.
+    `refresh_apiserver` is for when none came.
+    """
     writes = "write" in stages
     hosts = HostsFile(desired, check_mode, audit=not writes)
     guard = GuardVisit(hosts, program) if desired.system else None
@@ -66,24 +90,21 @@ def _with_guard(visited: Visited, guard: GuardVisit, writes: bool) -> Visited:
 
 
 def _with_pods(visited: Visited, hosts: HostsFile, stages: Collection[str], with_diff: bool) -> Visited:
-    dry = hosts.check_mode
+    result, dry = visited.result, hosts.check_mode
     node = NodeFile(hosts.splice.data if dry and "write" in stages else None, hosts.block, hosts.markers)
     repairs = "refresh" in stages or "refresh_apiserver" in stages
-    # A guard refreshes the apiserver's copy anyway, so only one that can't be refreshed needs a roll.
-    guarded = visited.result.guard is not None and visited.result.guard.active
-    leaves_apiserver = "restart" in stages and "refresh" in stages and not guarded
-    apiserver = "only" if "refresh_apiserver" in stages else "skip" if leaves_apiserver else "include"
+    # A guard refreshes the apiserver's copy anyway, so only one that can't be refreshed needs a restart.
+    guarded = result.guard is not None and result.guard.active
+    awaits_restart = "restart" in stages and "refresh" in stages and not guarded
+    apiserver = "only" if "refresh_apiserver" in stages else "skip" if awaits_restart else "include"
     found = refresh(node, apiserver, dry or not repairs, with_diff and repairs)
-    pods = [pod for pod in found.pods if pod.state != "current"]
-    result, left = (
-        visited.result,
-        [pod for pod in pods if pod.apiserver and (not repairs or (guarded and not pod.in_sync))],
-    )
-    findings = found.findings
-    if leaves_apiserver and result.kind and result.kind.apiserver == "running":
-        held = refresh(node, "only", check_mode=True)
-        left, findings = held.pods, list(dict.fromkeys(findings + held.findings))
-    stale = any(pod.state != "current" for pod in left)
+    pods, findings = [pod for pod in found.pods if pod.state != "current"], found.findings
+    if awaits_restart and result.kind and result.kind.apiserver == "running":
+        unrefreshed = refresh(node, "only", check_mode=True)
+        stale = any(pod.state != "current" for pod in unrefreshed.pods)
+        findings = list(dict.fromkeys(findings + unrefreshed.findings))
+    else:
+        stale = any(pod.apiserver and (not repairs or (guarded and not pod.in_sync)) for pod in pods)
     return visited._replace(
         result=result._replace(pods=pods, findings=[*result.findings, *findings], apiserver_stale=stale),
         changed=visited.changed or (repairs and any(pod.repaired for pod in pods)),

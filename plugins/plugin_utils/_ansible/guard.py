@@ -12,8 +12,8 @@ from ...module_utils._guard.state import GuardResult
 from ...module_utils._nodefile.records import Desired
 from ...module_utils._visit.records import NodeResult
 from .._table import values
-from .guard_program import packed_program, program_checksum
 from .node_action import NodeAction
+from .node_code import packed_program, program_checksum
 
 
 def program_argument(desired: Desired, stages: Collection[str]) -> dict[str, str]:

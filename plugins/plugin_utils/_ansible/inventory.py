@@ -8,10 +8,11 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.inventory.group import Group
 from ansible.inventory.manager import split_host_pattern
@@ -26,6 +27,7 @@ from .._table.planner import Vocabulary
 from .._table.selection import Inventory
 from .._table.settings import invalid
 from .._table.values import InvalidError, Variables
+from .command_line import unparsed_sources
 
 OUR_PREFIXES = ("etchosts_", "rolling_restart_")
 PER_LISTED_HOST = ("etchosts_address", "etchosts_address6", "etchosts_name", "etchosts_aliases")
@@ -43,7 +45,8 @@ class Templated(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         value = self._raw[name]
         # Every node's worker reads a dozen options, and its first use of the template engine is slow.
-        plain = isinstance(value, bool) or value == [] or (isinstance(value, str) and not _JINJA.search(value))
+        plain = isinstance(value, (bool, int)) or value == [] or name == "ansible_facts"
+        plain = plain or (isinstance(value, str) and not _JINJA.search(value))
         return value if plain else self._template(value)
 
     def __contains__(self, name: object) -> bool:
@@ -67,17 +70,22 @@ class AnsibleView:
     def own_variables(self, run_time_group: bool) -> Variables:
         own = Templated(self._task_vars, self._templar.template)
         group = self.run_time_group_variables() if run_time_group else {}
-        return Variables(own, self._group_layer(group, lambda: self._task_vars))
+        return Variables(own, self._layer(group, group | self._task_vars)) if group else Variables(own)
 
     def inventory(self) -> Inventory:
         groups, hostvars = self._task_vars["groups"], self._task_vars["hostvars"]
         extra = self.run_time_group_variables()
         members = self._run_time_members()
+        caches_facts = constants.config.get_config_value("CACHE_PLUGIN").rpartition(".")[2] != "memory"
 
         def variables(host: str) -> Variables:
-            if extra and host in members:
-                return Variables(hostvars[host], self._group_layer(extra, partial(hostvars.raw_get, host)))
-            return Variables(hostvars[host])
+            raw = hostvars.raw_get(host)
+            layers = [self._layer(raw, raw), *([self._layer(extra, extra | raw)] if extra and host in members else [])]
+            if not (caches_facts and raw.get("ansible_facts")):
+                return Variables(*layers)
+            facts = {"ansible_facts", *raw["ansible_facts"], *(f"ansible_{name}" for name in raw["ansible_facts"])}
+            bare = {name: value for name, value in raw.items() if name not in facts}
+            return Variables(*layers, without_facts=self._layer(bare, bare))
 
         return Inventory(groups, variables, split_host_pattern, self._match, self.overrides)
 
@@ -93,7 +101,7 @@ class AnsibleView:
         return Vocabulary({str(name) for page in pages for name in page["options"]}, KINDS)
 
     def findings(self) -> list[Finding]:
-        """Warn of our variables where they have no effect, and pass on what the inventory plugin has left."""
+        """Warn of our variables where they have no effect, and refuse an inventory that is not whole."""
         details = [
             f"{name} is set for the play or the role, but is only read from each host's inventory variables."
             for name in PER_LISTED_HOST
@@ -107,8 +115,18 @@ class AnsibleView:
         findings = [Finding("suspect_setting", detail) for detail in details]
         # Beside another source, Ansible only warns of a plugin that failed, and goes on with fewer hosts.
         if error := self._task_vars.get("kubehosts_inventory_error"):
-            findings.append(invalid(f"the cluster's Nodes could not be listed: {error}"))
-        return findings
+            return [*findings, invalid(f"the cluster's Nodes could not be listed: {error}")]
+        advice = "so its hosts would lose their names. Ansible's warning above says why. Correct it, or move it away."
+        return findings + [
+            invalid(f"Ansible could not read {path}, {advice}") for path in unparsed_sources(self._task_vars)
+        ]
+
+    def is_lookup(self, name: str) -> bool:
+        """Whether the variable is set to our lookup `table`, and to nothing else."""
+        raw = self._task_vars.get(name) or self.run_time_group_variables().get(name)
+        return bool(
+            re.fullmatch(r"""\s*\{\{\s*lookup\(\s*['"]kubehosts\.cluster\.table['"]\s*\)\s*\}\}\s*""", str(raw))
+        )
 
     def run_time_group_variables(self) -> dict[str, Any]:
         return {name: value for name, value in self._load_run_time_group().items() if not name.startswith(OUR_PREFIXES)}
@@ -129,11 +147,10 @@ class AnsibleView:
                 found |= plugin.get_vars(self._loader, folder, [Group(RUN_TIME_GROUP)])
         return found
 
-    def _group_layer(self, group: dict[str, Any], context: Callable[[], dict[str, Any]]) -> Templated:
-        def template(value: Any) -> Any:
-            return self._templar.copy_with_new_env(available_variables=group | context()).template(value)
-
-        return Templated(group, template)
+    def _layer(self, raw: Mapping[str, Any], context: dict[str, Any]) -> Templated:
+        return Templated(
+            raw, lambda value: self._templar.copy_with_new_env(available_variables=context).template(value)
+        )
 
     def _override_names(self) -> list[str]:
         """Find what outranks the inventory. Extra variables need no finding: they are in every host's variables."""

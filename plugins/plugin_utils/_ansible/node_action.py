@@ -1,31 +1,28 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The actions that work on a node. Each adds its result to the log that the node's earlier tasks registered."""
+"""The actions that work on a node. Each adds its result to the node's log in the run's folder."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar
 
 from ...module_utils._base.errors import Error
 from ...module_utils._base.finding import Finding
+from ...module_utils._base.records import from_wire, pack, unpacked
+from ...module_utils._control.records import RestartResult
 from ...module_utils._nodefile.records import Desired
-from .._report.results import Log, TaskResult, appended
+from .._report.peers import peer_options
+from .._report.run import TaskResult
 from .._report.summary import inventory_errors
 from .._table import values
-from .._table.plan import ROLE, Brief, Membership, Plan
-from .._table.settings import hosts_path, is_system, node_options
+from .._table.plan import ROLE, Membership, Plan
+from .._table.settings import hosts_path, is_system, node_options, restart_pause
 from .._table.values import InvalidError, Variables
-from .action import Action, Result, skipped
-from .registered import PLAN
-from .sharing import SharedValue
+from .action import Action, Result, failed, skipped
 
-NODE_ARGUMENTS: Mapping[str, Mapping[str, object]] = {
-    "plan": {"type": "str", "required": True},
-    "log": {"type": "str", "default": ""},
-}
+_DEFAULT_TIMEOUT = 120
 
 
 class NothingToDoError(Exception):
@@ -33,7 +30,6 @@ class NothingToDoError(Exception):
 
 
 class NodeAction(Action):
-    ARGUMENTS: ClassVar[Mapping[str, Mapping[str, object]]] = NODE_ARGUMENTS
     node: Membership
 
     @abstractmethod
@@ -41,47 +37,52 @@ class NodeAction(Action):
 
     @abstractmethod
     def work(self, result: TaskResult) -> TaskResult:
-        """Return the result with what was done. Error and InvalidError lose the node."""
+        """Return the result with what was done. After Error or InvalidError, the node takes no further part."""
 
     def act(self) -> Result:
-        self.brief = Brief.unpack(self.arguments["plan"], self.host)
-        self.log = Log.read(self.arguments["log"], self.brief.scope.run)
-        # The nodes lost in the roll, each with how. Under `throttle`, a host can't see the last one's result.
-        self.roll = SharedValue(self.brief.scope.run, "roll")
-        self._shown: Result = {}
-        result = TaskResult(self.brief.scope.run, self.stages())
+        self.brief, self.log = self.folder.brief(), self.folder.log(self.host)
+        # What Ansible is to show for the task.
+        self.shown: Result = {}
+        result = TaskResult(self.stages())
         try:
             self._admit()
             result = self.work(result)
         except NothingToDoError as reason:
-            self._shown = skipped(str(reason))
+            self.shown = skipped(str(reason))
         except (Error, InvalidError) as error:
             kind = error.kind if isinstance(error, Error) else "failed"
             if kind not in ("invalid_inventory", "stopped"):
                 result = result._replace(lost=Finding(kind, str(error)))
-            # Our playbooks go on with the other nodes, and fail this one in their last play.
-            failure = {"unreachable" if kind == "unreachable" else "failed": True, "msg": str(error)}
-            self._shown = failure if self.brief.scope.playbook == ROLE else skipped(str(error))
-        return {**self._shown, "log": appended(self.arguments["log"], result)}
+            self.shown = self._failure(kind, str(error))
+        self.folder.add(self.host, result._replace(failed="failed" in self.shown))
+        return self.shown
+
+    def _failure(self, kind: str, message: str) -> Result:
+        if kind == "stopped" and self.brief.scope.playbook != ROLE:
+            return skipped(message)
+        if kind == "unreachable" and self._task.ignore_unreachable and self.brief.scope.playbook == ROLE:
+            return {"unreachable": True, "msg": message}
+        # Ansible would run no later task for an unreachable host, not even the summary.
+        return failed(message)
 
     def _admit(self) -> None:
         if not self.brief.valid:
-            if SharedValue(self.brief.scope.run, "errors").once(lambda: self.host) != self.host:
+            if self.folder.once("told-of-errors", lambda: self.host) != self.host:
                 raise Error("The inventory has errors, which the summary lists.", "invalid_inventory")
             raise Error("\n".join(inventory_errors(self.plan.errors)), "invalid_inventory")
-        if self.brief.node is None:
+        node = self.folder.membership(self.host)
+        if node is None:
             raise NothingToDoError("It is not a node, or is excluded.")
-        self.node = self.brief.node
-        if self.node.known_down:
+        self.node = node
+        if node.known_down:
             raise NothingToDoError("It is listed in etchosts_known_down.")
-        if lost := self.node.lost or self.log.lost:
+        if lost := self.log.lost:
             raise Error(lost.detail, lost.kind)
-        self.require_roll_going()
+        self._require_no_failed_restart()
 
-    def require_roll_going(self) -> None:
-        for host, kind in (self.roll.get() or {}).items():
-            if kind == "restart_failed":
-                raise Error(f"The run stopped at {host}, where a restart failed.", "stopped")
+    def _require_no_failed_restart(self) -> None:
+        if stop := self.folder.stopped_by():
+            raise Error(f"The run stopped at {stop.host}, where a restart failed.", "stopped")
 
     def require_real_file(self) -> None:
         if not self.is_real:
@@ -104,7 +105,7 @@ class NodeAction(Action):
     @cached_property
     def plan(self) -> Plan:
         """The whole plan, which few nodes' tasks need."""
-        return Plan.unpack(self.task_vars[PLAN]["whole"])
+        return self.folder.plan()
 
     @cached_property
     def variables(self) -> Variables:
@@ -119,12 +120,47 @@ class NodeAction(Action):
         desired: Desired = node_options(self.variables, []).desired
         return {
             "kubeconfig": self.variables.get("etchosts_kubeconfig", values.path),
-            "table": self.brief.table.packed,
+            "table": pack(unpacked(self.brief.table)["table"]),
             "markers": [desired.marker, *desired.adopt],
         }
 
     def run_module(self, name: str, arguments: Mapping[str, object]) -> Result:
         returned = self.module(f"kubehosts.cluster.{name}", arguments)
         shown: Result = {key: returned[key] for key in ("diff", "ansible_facts", "warnings") if key in returned}
-        self._shown = {**self._shown, **shown, "changed": bool(returned.get("changed") or self._shown.get("changed"))}
+        self.shown = {**self.shown, **shown, "changed": bool(returned.get("changed") or self.shown.get("changed"))}
         return returned
+
+    @property
+    def restart_is_forced(self) -> bool:
+        return bool(self.variables.get("rolling_restart_force", values.flag))
+
+    def restart_apiserver(self, reconnect: bool) -> RestartResult:
+        """With `reconnect`, the cause is a connection to the wrong kubelet, and not a stale copy of the file."""
+        # One at a time, even in a task without `throttle`, or under a strategy that ignores it.
+        with self.folder.locked("restart"):
+            self._require_no_failed_restart()
+            arguments = {
+                **self.apiserver_options(),
+                **peer_options(self.folder.so_far(), self.host)._asdict(),
+                "reconnect": reconnect,
+                # Before the first restart too: another run, or a killed one, may just have ended its own.
+                "settle": restart_pause(self.variables),
+            }
+            return self.restart("control_plane_restart", arguments)
+
+    def restart(self, module: str, arguments: Mapping[str, object]) -> RestartResult:
+        written = self.log.visit("write")
+        common = {
+            "force": self.restart_is_forced,
+            "timeout": self.variables.get("rolling_restart_timeout", values.seconds) or _DEFAULT_TIMEOUT,
+            "kubelet_unit": self.variables.get("rolling_restart_kubelet_unit", values.text),
+            # What the file would say by now, in a dry run.
+            "expect": written.file.digest if written and written.file else None,
+        }
+        try:
+            return from_wire(RestartResult, self.run_module(module, {**common, **arguments}))
+        except Error as error:
+            lost = Finding("unreachable" if error.kind == "unreachable" else "restart_failed", str(error))
+            # At once, since the next control plane must see it as soon as the lock is free.
+            self.folder.add(self.host, TaskResult((), lost))
+            raise Error(lost.detail, lost.kind) from None

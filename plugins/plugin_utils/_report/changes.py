@@ -7,10 +7,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ...module_utils._base.errors import some
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import unpacked
 from ...module_utils._nodefile.records import FileResult
-from .._table.wording import some
 from .format import ChangeGroup, NameChange
 
 # Above this, nodes that differ only in having their own names make one group.

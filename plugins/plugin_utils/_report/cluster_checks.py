@@ -7,18 +7,17 @@ from __future__ import annotations
 import shlex
 from collections.abc import Container, Iterator, Mapping, Sequence
 
+from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, Finding
-from ...module_utils._control.records import KubeletCheck
-from ...module_utils._hosts.syntax import normal_address
+from ...module_utils._control.records import ClusterInfo, KubeletCheck
+from ...module_utils._hosts.syntax import is_address, normal_address
 from .._table import rows
 from .._table.member import GUESSES
 from .._table.plan import Plan
 from .._table.rows import Row
-from .._table.wording import some
-from .results import ApiserverCheck
 
 
-def check_cluster(plan: Plan, checks: Mapping[str, ApiserverCheck], followed: Container[str] = ()) -> Iterator[Finding]:
+def check_cluster(plan: Plan, checks: Mapping[str, ClusterInfo], followed: Container[str] = ()) -> Iterator[Finding]:
     """Compare the Nodes with the inventory."""
     for host, check in checks.items():
         if check.present and not check.available:
@@ -55,7 +54,7 @@ def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
     )
 
 
-def check_kubelets(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator[Finding]:
+def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Finding]:
     """Report each apiserver's attempts to reach the kubelets."""
     named = rows.by_name(plan.hosts)
     for host, check in checks.items():
@@ -79,7 +78,17 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ApiserverCheck]) -> Iterator
         if unchecked := {node.name: node.error for node in nodes if node.status == "unchecked"}:
             first, cause = next(iter(unchecked.items()))
             detail = f"the apiserver's way to {some(list(unchecked))} was not checked. For {first}: {cause}"
-            yield Finding("check_skipped", detail, host=host)
+            yield Finding("failed" if "time ran out" in cause else "check_skipped", detail, host=host)
+
+
+def need_for_names(checks: Mapping[str, ClusterInfo]) -> list[str] | None:
+    """Return what in this cluster goes by name. None if no apiserver has answered."""
+    answered = [check for check in checks.values() if check.available]
+    by_name = any(node.target and not is_address(node.target) for check in answered for node in check.nodes)
+    kubelets = ["the apiservers reach kubelets by name, for kubectl logs and exec"] * by_name
+    # Each control plane may give other names for the same use.
+    others = {use.partition(" (")[0]: use for check in reversed(answered) for use in check.uses_of_names}
+    return [*kubelets, *others.values()] if answered else None
 
 
 def _misled(node: KubeletCheck, host: str, table_is_right: bool) -> Finding:

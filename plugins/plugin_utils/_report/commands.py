@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The commands that a fix prints: the user's own command line, without its limit, tags and check mode."""
+"""The commands that a fix prints: the user's own command line, less its limit."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...module_utils._base.finding import AD_HOC, SCALE
+from ...module_utils._base.finding import AD_HOC, RERUN, SCALE
 
 _FLAGS = {"become": "-b", "become_ask_pass": "-K", "ask_pass": "-k", "ask_vault_pass": "-J"}
 _OPTIONS = {
@@ -20,6 +20,9 @@ _OPTIONS = {
     "become_user": "--become-user",
     "private_key_file": "--private-key",
     "ssh_common_args": "--ssh-common-args",
+    "ssh_extra_args": "--ssh-extra-args",
+    "become_password_file": "--become-password-file",
+    "connection_password_file": "--connection-password-file",
     "vault_ids": "--vault-id",
     "vault_password_files": "--vault-password-file",
     "extra_vars": "-e",
@@ -36,15 +39,48 @@ _HARMLESS_SSH = re.compile(
 )
 
 
-class Commands(NamedTuple):
-    options: Sequence[str]
-    playbook: str
+# Our own playbook, for a fix that chooses tags itself.
+_PLAIN_SCALE = "<plain>"
+_NO_RESTART = ["--skip-tags", "restart"]
 
-    def fill(self, fix: str, hosts: Sequence[str]) -> str:
-        commands = {SCALE: ["ansible-playbook", *self.options, self.playbook]}
-        if AD_HOC in fix:
-            commands[AD_HOC] = ["ansible", ",".join(hosts), *self.options]
-        return re.sub("|".join(commands), lambda match: shlex.join(commands[match[0]]), fix)
+
+class Invocation(NamedTuple):
+    """How Ansible was started."""
+
+    arguments: Mapping[str, Any]
+    # False if the playbook is the user's own, which imports ours or uses a role.
+    is_ours: bool
+    # The name by which this user reaches our playbook scale.
+    scale: str
+    # Our variables that the user's playbook sets.
+    variables: Mapping[str, object]
+
+    def commands(self, playbook: str, stages: Collection[str], ours: Collection[str]) -> dict[str, Sequence[str]]:
+        """Return the words for each placeholder. `ours` are the variables whose values may be shown."""
+        given, options = self.arguments, kept_options(self.arguments, ours)
+        same = ["ansible-playbook", *options, *map(_short, given.get("args", ()))]
+        for option, tags in (("--tags", given.get("tags")), ("--skip-tags", given.get("skip_tags"))):
+            same += [option, ",".join(sorted(tags))] if tags and (option, *tags) != ("--tags", "all") else []
+        plain = ["ansible-playbook", *options, self.scale]
+        # Before the user's own -e, which outranks what their playbook sets.
+        plain[1:1] = ["-e", json.dumps(self.variables)] if self.variables else []
+        if playbook in ("audit", "preview"):
+            mend = plain
+        elif self.is_ours and playbook == "scale":
+            mend = plain + _NO_RESTART * ("restart" not in stages)
+        else:
+            mend = same
+        dry = [f"--{flag}" for flag in ("check", "diff") if given.get(flag)]
+        return {RERUN: same + dry, SCALE: mend, _PLAIN_SCALE: plain, AD_HOC: options}
+
+
+def fill(fix: str, commands: Mapping[str, Sequence[str]], hosts: Sequence[str]) -> str:
+    """Put the commands in place of a fix's placeholders."""
+    if "<" not in fix or not commands:
+        return fix
+    words = {**commands, AD_HOC: ["ansible", ",".join(hosts), *commands[AD_HOC]]}
+    fix = re.sub(rf"{SCALE}(?=( --limit \S+)? --(skip-)?tags )", _PLAIN_SCALE, fix)
+    return re.sub("|".join(words), lambda match: shlex.join(words[match[0]]), fix)
 
 
 def kept_options(arguments: Mapping[str, Any], ours: Collection[str]) -> list[str]:
@@ -54,7 +90,8 @@ def kept_options(arguments: Mapping[str, Any], ours: Collection[str]) -> list[st
         given = arguments.get(key) or ()
         for value in [given] if isinstance(given, str) else given:
             if not _is_harmless(key, value, ours):
-                value = "(as before)"
+                # Pasted as it is, this stops Ansible. Without the @, it would run on without the variable.
+                value = "@(as before)" if key == "extra_vars" else "(as before)"
             words += [option, _short(value) if key == "inventory" else value]
     for key, usual in _USUAL.items():
         if arguments.get(key, usual) != usual:
@@ -65,7 +102,7 @@ def kept_options(arguments: Mapping[str, Any], ours: Collection[str]) -> list[st
 def _is_harmless(key: str, value: str, ours: Collection[str]) -> bool:
     if re.search(r":[^@\s]*@", value):  # user:password@host
         return False
-    if key == "ssh_common_args":
+    if key in ("ssh_common_args", "ssh_extra_args"):
         return bool(_HARMLESS_SSH.fullmatch(value))
     if key != "extra_vars" or value.startswith("@"):
         return True
@@ -78,7 +115,9 @@ def _is_harmless(key: str, value: str, ours: Collection[str]) -> bool:
 
 def scale_playbook(given: Sequence[str], playbook_dir: str) -> str:
     """Name our scale playbook as this user reaches it: installed, or in a clone."""
-    if playbook_dir.endswith("ansible_collections/kubehosts/cluster/playbooks"):
+    if not playbook_dir.endswith("playbooks") or playbook_dir.endswith(
+        "ansible_collections/kubehosts/cluster/playbooks"
+    ):
         return "kubehosts.cluster.scale"
     shortcut = os.path.join(os.path.dirname(playbook_dir), "scale.yml")
     return _short(shortcut if shortcut in map(os.path.abspath, given) else os.path.join(playbook_dir, "scale.yml"))

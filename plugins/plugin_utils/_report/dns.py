@@ -16,10 +16,10 @@ from .run import Run
 
 
 def is_due(plan: Plan) -> bool:
-    """An uninstall looks for our entries whatever the variable says, unless it is only for some of the nodes."""
+    """Every run looks for our entries, whatever the variable says, but for an uninstall of only some of the nodes."""
     if plan.scope.playbook == "uninstall":
         return {*plan.scope.hosts, *plan.selection.known_down} >= set(plan.selection.nodes)
-    return plan.coredns is not None
+    return True
 
 
 def dns_findings(run: Run) -> Iterator[Finding]:
@@ -31,7 +31,7 @@ def dns_findings(run: Run) -> Iterator[Finding]:
     causes = "".join(f" {node}: {result.unavailable.rstrip('.')}." for node, result in results.items())
     detail = f"CoreDNS was not looked at, since no control plane of this run could reach the API.{causes}"
     if run.plan.coredns is None:
-        yield from [Finding("check_skipped", detail)] if results else ()
+        yield from [Finding("check_skipped", detail)] if results and run.playbook == "uninstall" else ()
     elif results or run.lost or not _on_scratch_files(run):
         yield Finding("dns_failed", detail, f"run {SCALE} with a control plane that is up")
 

@@ -67,6 +67,7 @@ class Report(TypedDict):
     restarted: list[RestartedService]
     refreshed: list[RefreshedPod]
     coredns: CoreDns | None
+    needs_names_because: list[str] | None
     skipped_checks: list[str]
     findings: list[GradedFinding]
 

@@ -7,21 +7,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._hosts.conflicts import Conflict
+from ...module_utils._nodefile.findings import fix_in_another_block
 from ...module_utils._pods.refresh import PodState
 from .._table import rows
-from .._table.plan import ROLE
-from .._table.wording import some
+from .._table.plan import ROLE, Plan
 from . import changes
 from .cluster_checks import check_cluster, check_kubelets
 from .dns import dns_findings
 from .format import ChangeGroup
 from .kinds import ERROR, NOTE, WARNING
-from .results import Log
-from .run import Run
+from .run import Log, Run
 
 _MENDED_BY_WRITING = {"localhost_missing": "; restored", "stray_marker": "; mended"}
+_NO_STAGE = "the tags select no stage. Those of scale are etchosts, refresh, restart, verify and dns."
 
 
 class Graded(NamedTuple):
@@ -61,9 +62,9 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
         detail = "no node was worked on. Check the inventory (-i), its groups, --limit and the errors above."
         yield Graded(Finding("nothing_ran", detail))
     elif not run.stages:
-        yield Graded(Finding("nothing_ran", "the tags select none of the playbook's stages."), WARNING)
+        yield Graded(Finding("nothing_ran", _NO_STAGE), WARNING)
         return
-    outside, severity = "not checked" if run.looking else "not updated", None if "verify" in run.stages else WARNING
+    outside, severity = "not checked" if run.read_only else "not updated", None if "verify" in run.stages else WARNING
     no_visit = run.stages and run.stages <= {"restart", "restart_worker", "reconnect", "dns"}
     for node in run.control_planes if no_visit else run.active:
         if node not in run.in_play and node not in run.lost and node not in selection.known_down:
@@ -71,7 +72,7 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
                 Finding("left_out", f"{outside}, being outside --limit or the play's hosts.", host=node), severity
             )
     joined = [(node.name, node.internal_ips) for check in run.checks.values() for node in check.nodes]
-    for host in dict.fromkeys([*run.plan.kept_out, *run.plan.hosts_at(joined)]):
+    for host in dict.fromkeys([*run.plan.kept_out, *run.plan.hosts_at(joined, selection.listed_only())]):
         detail = f"{outside}, though the cluster has it as a Node."
         fix = f"add it to the group etchosts_nodes, and run {SCALE}" if selection.nodes_chosen else None
         yield Graded(Finding("left_out", detail, fix, host), severity)
@@ -92,30 +93,38 @@ def _about_files(run: Run) -> Iterator[Graded]:
         yield from _about_conflicts(run, node, file.conflicts, written=False)
 
 
-def _about_conflicts(run: Run, node: str, conflicts: Iterable[Conflict], written: bool) -> Iterator[Graded]:
-    named = rows.by_name(run.plan.hosts) if conflicts and node in run.control_planes else {}
+def misleading_conflicts(plan: Plan, node: str, conflicts: Iterable[Conflict]) -> list[Conflict]:
+    """Return those that send another node's name elsewhere. Any other disagreement may be meant."""
+    nodes = set(plan.selection.nodes) - {node}
+    named = rows.by_name(row for row in plan.hosts if row.owner in nodes)
+    unlisted = {row.owner for row in plan.unlisted_nodes}
+    return [
+        one
+        for one in conflicts
+        if one.name in unlisted or (one.name in named and not named[one.name].is_at([one.address]))
+    ]
+
+
+def _about_conflicts(run: Run, node: str, conflicts: Sequence[Conflict], written: bool) -> Iterator[Graded]:
+    misleading = misleading_conflicts(run.plan, node, conflicts) if conflicts else []
     for conflict in conflicts:
         if conflict.removed and written:
-            yield Graded(Finding("conflict_removed", str(conflict), host=node))
-            continue
-        fix = f"Correct the name in {conflict.owner}, or in the inventory." if conflict.owner else None
-        # Its apiserver would dial the wrong machine. Any other disagreement may be meant.
-        row = named.get(conflict.name)
-        misleads = row and row.owner != node and row.owner in run.logs and not row.is_at([conflict.address])
-        yield Graded(
-            Finding("conflict", str(conflict), fix, node), ERROR if misleads and "verify" in run.stages else None
-        )
+            detail = f"{conflict}. The name is taken off that line, and a backup is kept beside the file."
+            yield Graded(Finding("conflict_removed", detail, host=node))
+        else:
+            fix = fix_in_another_block(conflict) if conflict.owner else None
+            yield Graded(Finding("conflict", str(conflict), fix, node), ERROR if conflict in misleading else None)
 
 
 def _about_pods(run: Run, log: Log) -> Iterator[Graded]:
-    # Stale pods fail a run only if it was to verify, and has not been told to leave them.
-    severity = None if "verify" in run.stages and (run.looking or "refresh" in run.stages) else WARNING
+    # A pod that could not be refreshed fails a run. One that it was told to leave does not.
+    severity = None if "verify" in run.stages and (run.read_only or "refresh" in run.stages) else WARNING
     for result in log.results:
         yield from map(Graded, (*result.findings, *(result.visit.findings if result.visit else ())))
         repairs = not {"refresh", "refresh_apiserver"}.isdisjoint(result.stages)
         for pod in result.visit.pods if result.visit else ():
             if not (pod.apiserver and log.apiserver_restarted):
-                yield from _about_pod(pod, repairs, severity)
+                yield from _about_pod(pod, repairs, None if repairs else severity)
     if log.apiserver_stale and "refresh" in run.stages and not (run.stopped or log.lost):
         yield Graded(Finding("stale_pod", "the apiserver has a stale copy of the hosts file."), severity)
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...module_utils._base.finding import AD_HOC, SCALE
+from ...module_utils._base.finding import AD_HOC, RERUN, SCALE
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 SEVERITIES = (ERROR, WARNING, NOTE)
@@ -32,10 +32,10 @@ KINDS = {
         "A node could not be reached.",
         ERROR,
         ERROR,
-        f"bring it back and run {SCALE}, or list it in etchosts_known_down",
+        f"bring it back and run {RERUN}, or list it in etchosts_known_down",
     ),
-    "failed": Kind("A step failed on a node.", ERROR, ERROR, f"mend the cause, then run {SCALE}"),
-    "left_out": Kind("The limit or the play's hosts left a node out.", ERROR, ERROR, SCALE),
+    "failed": Kind("A step failed on a node.", ERROR, ERROR, f"mend the cause, then run {RERUN}"),
+    "left_out": Kind("The limit or the play's hosts left a node out.", ERROR, ERROR, RERUN),
     "known_down": Kind("A node is listed in `etchosts_known_down`.", NOTE, NOTE),
     "check_skipped": Kind("A check could not be made.", WARNING, WARNING),
     # The block
@@ -50,6 +50,7 @@ KINDS = {
     ),
     "services_kept": Kind("No API answered, so Services keep the entries they had.", WARNING, WARNING),
     "loss_guard": Kind("The write would drop or move more than `etchosts_max_loss` allows.", ERROR, ERROR),
+    "other_cluster": Kind("The block in the file is another cluster's, and is left alone.", ERROR, ERROR),
     "adopted_kept": Kind("Names from an adopted block stay as plain lines.", NOTE, NOTE),
     "adopted_dropped": Kind("Stale names from an adopted block go.", NOTE, NOTE),
     # The rest of the file
@@ -64,7 +65,7 @@ KINDS = {
         "A line above the block gives one of our addresses another name, which reverse lookups then find.",
         WARNING,
         WARNING,
-        "delete that line, or move it below the block",
+        "move that line below the block, where its name still resolves, or delete it if nothing uses that name",
     ),
     "loopback_name": Kind("The node's own name is also on a loopback line.", NOTE, NOTE, standing=True),
     "localhost_missing": Kind("The `localhost` line was gone. A run that writes restores it.", WARNING, ERROR, SCALE),

@@ -4,10 +4,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import NamedTuple
 
-from .._table.wording import some
+from ...module_utils._base.errors import some
 from .run import Run
 
 
@@ -20,12 +19,12 @@ class PeerOptions(NamedTuple):
     not_peers: list[str]
 
 
-def peer_options(run: Run, host: str, lost_in_the_roll: Collection[str]) -> PeerOptions:
+def peer_options(run: Run, host: str) -> PeerOptions:
     selection, rows = run.plan.selection, {row.owner: row for row in run.plan.hosts if row.addresses}
     others = [other for other in run.control_planes if other != host]
     doubts = {
         "is listed in etchosts_known_down": [other for other in others if other in selection.known_down],
-        "was unreachable or failed in this run": [one for one in others if one in run.lost or one in lost_in_the_roll],
+        "was unreachable or failed in this run": [one for one in others if one in run.lost],
         "has no known address": [other for other in others if other not in rows],
     }
     # With no group to go by, a host that was not looked at may be a control plane, and only the API can tell.

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from ...module_utils._base.records import unpacked
 from . import changes
-from .commands import Commands
+from .cluster_checks import need_for_names
+from .commands import fill
 from .dns import coredns
 from .format import FORMAT_VERSION, NODE_STATES, GradedFinding, LostNames, RefreshedPod, Report, RestartedService
 from .grading import Graded, grade
@@ -17,9 +18,9 @@ from .kinds import ERROR, KINDS, SEVERITIES
 from .run import Run
 
 
-def make_report(run: Run, commands: Commands) -> Report:
+def make_report(run: Run) -> Report:
     plan, drift = run.plan, changes.grouped(run.audited)
-    findings = _grouped(run, grade(run, drift), commands)
+    findings = _grouped(run, grade(run, drift))
     rows = [] if plan.errors or run.playbook == "uninstall" else [*plan.hosts, *plan.load_balancer, *plan.services]
     return {
         "format_version": FORMAT_VERSION,
@@ -36,6 +37,7 @@ def make_report(run: Run, commands: Commands) -> Report:
         "restarted": list(_restarted(run)),
         "refreshed": list(_refreshed(run)),
         "coredns": coredns(run),
+        "needs_names_because": need_for_names(run.checks),
         "skipped_checks": _skipped_checks(run),
         "findings": findings,
     }
@@ -47,7 +49,7 @@ def _nodes(run: Run) -> dict[str, list[str]]:
     for node in run.active:
         if node in run.lost:
             state = "unreachable" if run.lost[node].kind == "unreachable" else "failed"
-        elif node not in run.in_play or node in run.missed:
+        elif node not in run.in_play or node in run.missed or (not run.stages and run.playbook != "preview"):
             state = "left_out"
         else:
             state = "changed" if node in run.written and run.written[node].changed else "unchanged"
@@ -94,7 +96,7 @@ def _skipped_checks(run: Run) -> list[str]:
     if not visits or run.stopped or any(check.available for check in run.checks.values()):
         return []
     if not any(visit.kind for visit in visits):
-        return ["pods, resolver, other owners and API (etchosts_path is not /etc/hosts)"] if run.looking else []
+        return ["pods, resolver, other owners and API (etchosts_path is not /etc/hosts)"] if run.read_only else []
     if run.checks:
         why = "no apiserver answered"
     elif run.control_planes:
@@ -104,18 +106,24 @@ def _skipped_checks(run: Run) -> list[str]:
     return [f"Nodes against the inventory, and apiserver to kubelet ({why})"]
 
 
-def _grouped(run: Run, graded: Iterable[Graded], commands: Commands) -> list[GradedFinding]:
+def _grouped(run: Run, graded: Iterable[Graded]) -> list[GradedFinding]:
     ignored = run.plan.ignored_kinds if run.playbook == "audit" else []
     groups: dict[tuple[str, str, str, str], dict[str, None]] = defaultdict(dict)
     for finding, severity in graded:
         kind = KINDS[finding.kind]
         if finding.kind not in ignored:
-            severity = severity or (kind.looking if run.looking else kind.writing)
+            severity = severity or (kind.looking if run.read_only else kind.writing)
             fix = kind.fix if finding.fix is None else finding.fix
             groups[severity, finding.kind, finding.detail, fix] |= {finding.host: None} if finding.host else {}
     order = list(KINDS)
     ranked = sorted(groups.items(), key=lambda item: (SEVERITIES.index(item[0][0]), order.index(item[0][1])))
     return [
-        {"kind": kind, "severity": severity, "nodes": [*nodes], "detail": detail, "fix": commands.fill(fix, [*nodes])}
+        {
+            "kind": kind,
+            "severity": severity,
+            "nodes": [*nodes],
+            "detail": detail,
+            "fix": fill(fix, run.plan.scope.commands, [*nodes]),
+        }
         for (severity, kind, detail, fix), nodes in ranked
     ]

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from ...module_utils._base.errors import count, some
 from ...module_utils._base.finding import Finding
 from .._table.plan import Plan
-from .._table.wording import count, some
 from . import changes
 from .format import NODE_STATES, GradedFinding, Report, RestartedService
 from .kinds import ERROR, KINDS, WARNING
@@ -28,8 +28,15 @@ def summary(report: Report) -> list[str]:
     skipped = "".join(f" Skipped: {check}." for check in report["skipped_checks"])
     if report["playbook"] == "preview":
         return list(_findings(findings))
+    if any(finding["kind"] == "nothing_ran" for finding in findings):
+        return ["No node was looked at.", *_findings(findings)]
     if report["playbook"] == "audit":
-        return [_verdict(report, findings) + skipped, *_bystanders(report), *_findings(findings)]
+        return [
+            *_need_for_names(report),
+            _verdict(report, findings) + skipped,
+            *_bystanders(report),
+            *_findings(findings),
+        ]
     dry = ["Check mode: nothing was touched. A real run would end with:"] if report["check_mode"] else []
     return [*dry, _headline(report) + skipped, *_work(report), *_bystanders(report), *_findings(findings)]
 
@@ -40,7 +47,12 @@ def failures(report: Report) -> dict[str, str]:
     for finding in report["findings"]:
         for host in (finding["nodes"] or [""]) if finding["severity"] == ERROR else ():
             kinds[host][finding["kind"]] = None
-    return {host: "; ".join(f"{kind} ({host})" if host else kind for kind in own) for host, own in kinds.items()}
+    return {host: "; ".join(f"{kind} ({host})" if host else kind for kind in own) + "." for host, own in kinds.items()}
+
+
+def causes(report: Report) -> str:
+    errors = (finding for finding in report["findings"] if finding["severity"] == ERROR)
+    return some(list(dict.fromkeys(f"{finding['kind']}{_on(finding['nodes'])}" for finding in errors)), MOST_GROUPS)
 
 
 def inventory_errors(errors: Iterable[Finding]) -> list[str]:
@@ -63,6 +75,7 @@ def preview(plan: Plan) -> list[str]:
             continue
         role = "" if row.owner in nodes or row in plan.load_balancer else ", not a node"
         for address, source in row.addresses.items():
+            source += " unless its facts or its Node give another" if row.owner in plan.needs_facts else ""
             origin = source if source == row.owner else f"{row.owner}, from {source}{role}"
             lines.append(f"{address} {' '.join(row.names)}  # {origin}")
     lines += [f"{line}  # etchosts_extra_entries, on {count(number, 'node')}" for line, number in plan.extra.items()]
@@ -73,6 +86,17 @@ def preview(plan: Plan) -> list[str]:
 
 def _total(report: Report) -> str:
     return count(sum(len(report["nodes"][state]) for state in NODE_STATES), "node")
+
+
+def _need_for_names(report: Report) -> Iterator[str]:
+    uses = report["needs_names_because"]
+    if uses:
+        yield f"This cluster needs the names: {'; '.join(uses)}."
+    elif uses is not None:
+        yield (
+            "Kubernetes itself does not need the names here: it reaches kubelets, etcd and the API by address. Only"
+            " other programs that use node names do."
+        )
 
 
 def _verdict(report: Report, findings: Sequence[GradedFinding]) -> str:
@@ -87,7 +111,10 @@ def _headline(report: Report) -> str:
 
 
 def _bystanders(report: Report) -> Iterator[str]:
-    for key, words in (("listed_only", "Listed, and taken for no node"), ("written_only", "A node, and not listed")):
+    for key, words in (
+        ("listed_only", "These hosts are in the table, but were not written, since they are not nodes"),
+        ("written_only", "These nodes were written, but have no line in the table"),
+    ):
         if hosts := report["nodes"][key]:
             yield f"{words}: {some(hosts, 40)}"
 

@@ -14,7 +14,7 @@ from .rows import Row
 
 def cluster_wide_rows(plan: Plan) -> list[Row]:
     found = []
-    for row in (*plan.hosts, *plan.services, *plan.load_balancer):
+    for row in (*plan.hosts, *plan.unlisted_nodes, *plan.services, *plan.load_balancer):
         addresses = {address: source for address, source in row.addresses.items() if not is_loopback(address)}
         names, keep = _outside_services(row.names), row.keep
         if keep and (names or not keep.names):

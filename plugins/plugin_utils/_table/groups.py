@@ -47,7 +47,7 @@ class Layout(NamedTuple):
     nodes: list[str]
     control_planes: list[str]
     workers: list[str]
-    # With no installer's group to go by, every listed host is a node too.
+    # Set where no groups say who the control planes and the workers are. Every listed host is then a node too.
     everyone: bool
 
 
@@ -75,6 +75,7 @@ def layout(groups: Groups, controllers: Iterable[str] = ()) -> Layout:
     others = [str(name) for name in groups if groups[name] and name not in roles and name not in _DISCOVERED]
     hints = {name: found for name in others if (found := hint(name))}
     roles |= {name: found.role for name, found in hints.items() if not found.generic}
+    everyone = everyone and not {"control plane", "worker"} <= set(roles.values())
     if groups.get(CHOSEN_CONTROL_PLANES):
         roles[CHOSEN_CONTROL_PLANES] = "control plane"
     if not {"control plane", "worker"} <= set(roles.values()):

@@ -18,7 +18,8 @@ ADDRESS6_VARIABLES = ("etchosts_address6", "access_ip6", "ip6")
 CONNECTION_VARIABLES = ("ansible_host", "ansible_ssh_host")
 INVENTORY_NAME = "the inventory name"
 DEFAULT_ROUTE = "the default route"
-GUESSES = (*CONNECTION_VARIABLES, INVENTORY_NAME, DEFAULT_ROUTE)
+INTERNAL_IP = "its Node's InternalIP"
+GUESSES = (*CONNECTION_VARIABLES, INVENTORY_NAME, DEFAULT_ROUTE, INTERNAL_IP)
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Member:
     first_label: str = ""  # Of a dotted name. It is published if no other host wants it.
     # By the rule that has it: "address", "address6", "name" or "aliases".
     faults: dict[str, InvalidError] = field(default_factory=dict)
+    # Set if its line may be wrong until the host has been asked for its facts.
+    unconfirmed: bool = False
 
     def all_names(self) -> list[str]:
         return list(dict.fromkeys(filter(None, [*self.names, self.first_label, *self.aliases])))
@@ -111,9 +114,8 @@ def _fallback_address(member: Member, variables: Variables, is_shared: Callable[
     if found and not is_shared(found[0]) and (ipv4 or ":" in found[0]):
         return found
     routes = [variables.fact(fact) for fact in (("default_ipv4",) if ipv4 else ()) + ("default_ipv6",)]
-    for route in (route for route in routes if isinstance(route, dict)):
-        address = Variables({DEFAULT_ROUTE: route.get("address")}).get(DEFAULT_ROUTE, _address_if_any)
-        if address:
+    for route in routes:
+        if address := route_address(route):
             return address, DEFAULT_ROUTE
     if member.addresses and routes[0] is not None:
         return None  # The facts show a host with IPv6 only.
@@ -121,6 +123,12 @@ def _fallback_address(member: Member, variables: Variables, is_shared: Callable[
     if found:
         why = f"{found[1]} {found[0]} is " + ("another host's too" if is_shared(found[0]) else "not IPv6")
     raise UnknownError(f"it has no address: ip is not set, {why}, and no default route is known. Set ip.")
+
+
+def route_address(route: Any) -> str | None:
+    """Return the address in the fact default_ipv4 or default_ipv6, if other nodes could use it."""
+    address = route.get("address") if isinstance(route, dict) else None
+    return Variables({DEFAULT_ROUTE: address}).get(DEFAULT_ROUTE, _address_if_any)
 
 
 def given_name(variables: Variables) -> str | None:

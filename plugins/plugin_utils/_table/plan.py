@@ -4,13 +4,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
-from ...module_utils._base.packing import pack, unpack
-from ...module_utils._base.records import from_wire, list_of, to_wire, unpacked
+from ...module_utils._base.records import from_wire, list_of, packed
 from ...module_utils._hosts.keep import Keep
 from . import rows as row_rules
 from .rows import Row
@@ -23,14 +21,17 @@ ROLE = "role"
 class Scope(NamedTuple):
     """One use of a playbook or a role."""
 
-    # Tells its results from those of other uses.
-    run: str = ""
     playbook: str = ROLE
     # Those that a playbook's tags select. A role's are known only from the results.
     stages: Sequence[str] = ()
+    # The play's hosts within the limit, and those of them that had failed before this run began.
     hosts: Sequence[str] = ()
+    failed_before: Sequence[str] = ()
+    check_mode: bool = False
     # Whether Kubespray's group k8s_cluster has variables that Ansible did not load.
     run_time_group: bool = False
+    # What the placeholders in a fix stand for.
+    commands: Mapping[str, Sequence[str]] = {}
 
 
 class Plan(NamedTuple):
@@ -39,58 +40,52 @@ class Plan(NamedTuple):
     hosts: Sequence[Row] = ()
     load_balancer: Sequence[Row] = ()
     services: Sequence[Row] = ()
+    # The cluster's Nodes that the inventory lacks. Each file keeps the line that it has for them.
+    unlisted_nodes: Sequence[Row] = ()
     # Each line from etchosts_extra_entries, and how many nodes get it.
     extra: Mapping[str, int] = {}
     # Each node's address that nobody set, and that it should therefore check.
     guessed: Mapping[str, str] = {}
-    # For the loss guard: see Desired.
     exempt_from_max_loss: Sequence[str] = ()
     # The nodes whose facts are wanted, and whether by a template, which may need any of them.
     needs_facts: Mapping[str, bool] = {}
-    # Listed hosts that the cluster has as Nodes, and that etchosts_nodes keeps out.
+    # The hosts that the cluster has as Nodes, and those of them that etchosts_nodes keeps out.
+    joined: Sequence[str] = ()
     kept_out: Sequence[str] = ()
+    # Whether the inventory has Kubespray's groups.
+    kubespray: bool = False
+    # Whether any host has rolling_restart_workers among its variables.
+    restarts_workers: bool = False
     ignored_kinds: Sequence[str] = ()
     report_path: str | None = None
-    # etchosts_coredns. None leaves CoreDNS as it is.
+    # etchosts_coredns. With None, only rows that CoreDNS already has are kept up to date.
     coredns: bool | None = None
-    # The nodes that did not answer when asked for their facts.
-    lost: Sequence[Finding] = ()
     findings: Sequence[Finding] = ()
 
     @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind == "invalid_inventory"]
 
-    def hosts_at(self, nodes: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
-        """Return the hosts that are listed only, and have the name and an address of one of these Nodes."""
-        addresses, listed_only = dict(nodes), set(self.selection.listed_only())
-        found = (row for row in self.hosts if row.owner in listed_only)
+    def hosts_at(self, nodes: Iterable[tuple[str, Sequence[str]]], among: Iterable[str]) -> list[str]:
+        """Return those of the hosts that have the name and an address of one of these Nodes."""
+        addresses, hosts = dict(nodes), set(among)
+        found = (row for row in self.hosts if row.owner in hosts)
         return [row.owner for row in found if any(row.is_at(addresses.get(name, ())) for name in row.names)]
 
     @classmethod
-    def unpack(cls, text: str) -> Plan:
+    def from_wire(cls, data: Mapping[str, Any]) -> Plan:
         return from_wire(
             cls,
-            unpacked(text),
+            data,
             scope=lambda scope: from_wire(Scope, scope),
             selection=lambda selection: from_wire(Selection, selection),
-            **dict.fromkeys(("hosts", "load_balancer", "services"), _rows),
-            **dict.fromkeys(("lost", "findings"), list_of(Finding)),
+            findings=list_of(Finding),
+            **dict.fromkeys(("hosts", "load_balancer", "services", "unlisted_nodes"), _rows),
         )
 
 
 def _rows(items: list[Any]) -> list[Row]:
     return [from_wire(Row, item, keep=lambda keep: from_wire(Keep, keep)) for item in items]
-
-
-class Table(NamedTuple):
-    # Hosts-format text, packed once for all nodes.
-    packed: str
-    keeps: Sequence[Keep]
-
-    @classmethod
-    def of(cls, rows: Sequence[Row]) -> Table:
-        return cls(pack(row_rules.text(rows)), row_rules.keeps(rows))
 
 
 class Membership(NamedTuple):
@@ -101,61 +96,60 @@ class Membership(NamedTuple):
     control_plane: bool
     names: Sequence[str]
     guessed_address: str | None
-    lost: Finding | None
+    # A control plane or a Node has only its own cluster's block. Another host may serve several clusters.
+    may_be_shared: bool
+
+
+def memberships(plan: Plan) -> dict[str, Membership]:
+    selection, rows = plan.selection, {row.owner: row for row in plan.hosts}
+    down, control_planes, joined = set(selection.known_down), set(selection.control_planes), set(plan.joined)
+    return {
+        node: Membership(
+            node in down,
+            node in control_planes,
+            rows[node].names if node in rows else (),
+            plan.guessed.get(node),
+            node not in control_planes and node not in joined,
+        )
+        for node in selection.nodes
+    }
 
 
 class Brief(NamedTuple):
-    """Unpacking the whole plan for each of 5,000 nodes would cost more than their tasks do."""
+    """What every node's task needs. Reading the whole plan for each of 5,000 nodes would cost more than their tasks."""
 
     # Without its hosts.
     scope: Scope
     valid: bool
-    table: Table
-    # For a node that wants no node entries.
-    services: Table
+    # The fields of Desired that all nodes share, packed once. The second is for a node that wants no node entries.
+    table: str
+    table_of_services: str
     load_balancer: str
-    exempt_from_max_loss: Sequence[str]
     control_planes_chosen: bool
     control_planes_known: bool
-    # None if the host is not a node.
-    node: Membership | None = None
 
     @classmethod
-    def pack(cls, plan: Plan) -> str:
-        """Return one line for all nodes, and one for each."""
+    def of(cls, plan: Plan) -> Brief:
         selection = plan.selection
-        common = cls(
-            plan.scope._replace(hosts=()),
+        # An NFS server or an administrator's host is in many clusters' tables, and so is no sign of this one's block.
+        own = {*selection.kubelets, *plan.joined} or set(selection.nodes if selection.nodes[1:] else selection.listed)
+        others = [*(row for row in plan.hosts if row.owner not in own), *plan.services, *plan.load_balancer]
+        neutral = [row.names[0] for row in others if row.names]
+
+        def table(rows: Sequence[Row]) -> str:
+            shared = {"neutral_names": neutral, "exempt_from_max_loss": plan.exempt_from_max_loss}
+            return packed({"table": row_rules.text(rows), "keeps": row_rules.keeps(rows), **shared})
+
+        return cls(
+            plan.scope._replace(hosts=(), failed_before=()),
             not plan.errors,
-            Table.of([*plan.hosts, *plan.services]),
-            Table.of(plan.services),
+            table([*plan.hosts, *plan.unlisted_nodes, *plan.services]),
+            table(plan.services),
             row_rules.text(plan.load_balancer),
-            plan.exempt_from_max_loss,
             selection.control_planes_chosen,
             bool(selection.control_planes),
         )
-        down, control_planes = set(selection.known_down), set(selection.control_planes)
-        names = {row.owner: row.names for row in plan.hosts if not row.keep}
-        lost = {finding.host: finding for finding in plan.lost}
-        lines = [json.dumps(to_wire(common))]
-        for node in selection.nodes:
-            own = Membership(
-                node in down, node in control_planes, names.get(node, ()), plan.guessed.get(node), lost.get(node)
-            )
-            lines.append(f"{json.dumps(node)} {json.dumps(own)}")
-        return pack("\n".join([*lines, ""]))
 
     @classmethod
-    def unpack(cls, packed: str, host: str) -> Brief:
-        text = unpack(packed)
-        brief = from_wire(
-            cls,
-            json.loads(text[: text.index("\n")]),
-            scope=lambda scope: from_wire(Scope, scope),
-            **dict.fromkeys(("table", "services"), lambda table: from_wire(Table, table, keeps=list_of(Keep))),
-        )
-        line = text.partition(f"\n{json.dumps(host)} ")[2].partition("\n")[0]
-        if not line:
-            return brief
-        node = Membership(*json.loads(line))
-        return brief._replace(node=node._replace(lost=node.lost and Finding(*node.lost)))
+    def from_wire(cls, data: Mapping[str, Any]) -> Brief:
+        return from_wire(cls, data, scope=lambda scope: from_wire(Scope, scope))

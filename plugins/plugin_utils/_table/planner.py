@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
@@ -17,26 +18,16 @@ from . import groups as group_rules
 from . import member as member_rules
 from . import rows as row_rules
 from . import values
+from .cluster import Answers, correct_addresses, unlisted_nodes
 from .installers import Installers
 from .member import Member
 from .plan import Plan
 from .rows import Row
 from .selection import MAX_HOSTS, Inventory, add_nodes_found_in_api, select
-from .settings import ClusterSettings, invalid, misspelt, node_options
+from .settings import ClusterSettings, Service, invalid, misspelt, node_options
 from .values import InvalidError, UnknownError, Variables
 
 BOM = "\ufeff"
-
-
-class Answers(NamedTuple):
-    """What the cluster has told us so far."""
-
-    # The hosts whose facts were read in this run.
-    gathered: frozenset[str] = frozenset()
-    # The cluster IPs of each "namespace/name" that exists. None if no API was read.
-    services: Mapping[str, Sequence[str]] | None = None
-    # Each Node's InternalIPs.
-    nodes: Mapping[str, Sequence[str]] = {}
 
 
 class Vocabulary(NamedTuple):
@@ -46,29 +37,20 @@ class Vocabulary(NamedTuple):
     kinds: Collection[str] = ()
 
 
-def make_plan(inventory: Inventory, answers: Answers, known: Vocabulary, *, uninstalling: bool = False) -> Plan:
-    """Derive the plan. Faults in the inventory become findings, all of them, and never exceptions."""
-    size = len(inventory.groups["all"])
-    if size > MAX_HOSTS:
-        detail = f"the inventory has {size} hosts, and the limit is {MAX_HOSTS}. Use one inventory for each cluster."
-        return Plan(findings=[invalid(detail)])
-    planner = _Planner(inventory, answers, known)
-    plan = planner.without_table() if uninstalling else planner.with_table()
-    judged = plan.hosts_at(answers.nodes.items())
-    return plan._replace(
-        selection=add_nodes_found_in_api(plan.selection, judged),
-        kept_out=judged if plan.selection.nodes_chosen else [],
-        report_path=planner.report_path(),
-        coredns=planner.settings.get("etchosts_coredns", values.flag),
-        findings=list(dict.fromkeys(planner.findings)),
-    )
+class Planner:
+    """Reads every host's variables once. Faults in the inventory become findings, all of them, and never exceptions."""
 
-
-class _Planner:
-    def __init__(self, inventory: Inventory, answers: Answers, known: Vocabulary) -> None:
-        self.inventory, self.answers, self.known = inventory, answers, known
+    def __init__(self, inventory: Inventory, known: Vocabulary) -> None:
+        self.inventory, self.known = inventory, known
         self.findings: list[Finding] = []
         self.needs_facts: dict[str, bool] = {}
+        self.answers = Answers()
+        if (size := len(inventory.groups["all"])) > MAX_HOSTS:
+            detail = (
+                f"the inventory has {size} hosts, and the limit is {MAX_HOSTS}. Use one inventory for each cluster."
+            )
+            self.findings.append(invalid(detail))
+            self.inventory = inventory = inventory._replace(groups={"all": []})
         self.variables = {str(host): inventory.variables(host) for host in inventory.groups["all"]}
         self._refuse_byte_order_mark()
         self.selection = select(inventory, self.variables, self.findings)
@@ -79,41 +61,80 @@ class _Planner:
         names = inventory.overrides.names.union(*(variables.names for variables in self.variables.values()))
         self.findings += misspelt(names, known.variables)
 
-    def without_table(self) -> Plan:
-        """Find the nodes, whatever is wrong with their addresses. The rows are those that the cluster may judge."""
-        domain = ClusterSettings(self.variables, self.inventory.overrides, []).node_domain(self.kubespray)
-        members = (self._derive(host, domain) for host in self.selection.listed_only())
-        return Plan(selection=self.selection, hosts=[self._row(member) for member in members if not member.faults])
+    def plan(self, answers: Answers, *, uninstalling: bool = False) -> Plan:
+        self.answers = answers
+        plan = self._plan_to_uninstall() if uninstalling else self._plan_to_write()
+        joined = plan.hosts_at(answers.nodes.items(), self.selection.listed)
+        found = [host for host in joined if host not in self.nodes]
+        return plan._replace(
+            selection=add_nodes_found_in_api(self.selection, found),
+            joined=joined,
+            kept_out=found if self.selection.nodes_chosen else [],
+            kubespray=self.kubespray,
+            restarts_workers=any("rolling_restart_workers" in own.names for own in self.variables.values()),
+            report_path=self._report_path(),
+            coredns=self.settings.get("etchosts_coredns", values.flag),
+            findings=list(dict.fromkeys(self.findings)),
+        )
 
-    def with_table(self) -> Plan:
+    @cached_property
+    def services(self) -> dict[str, Service]:
+        """Those of etchosts_services, each under its "namespace/name"."""
+        found: dict[str, Service] = {}
+        for service in self.settings.services():
+            key = f"{service.namespace}/{service.name}"
+            found[key] = service._replace(aliases=(*found.get(key, service).aliases, *service.aliases))
+        return found
+
+    def _plan_to_uninstall(self) -> Plan:
+        """Nothing that is wrong with an address matters. The rows only tell this cluster's block from another's."""
+        domain = ClusterSettings(self.variables, self.inventory.overrides, []).node_domain(self.kubespray)
+        members = [self._derive(host, domain) for host in self.selection.listed]
+        for member in members:
+            # An earlier run may have found a better address than the guess.
+            member.unconfirmed = bool(member.guessed_address())
+        return Plan(hosts=[self._row(member) for member in members])
+
+    def _plan_to_write(self) -> Plan:
         domain, entry = self.settings.node_domain(self.kubespray), self.settings.load_balancer()
         balancer = row_rules.entry_rows("loadbalancer_apiserver", [entry] if entry else [])
         services, extras = self._service_rows(), self._extra_rows()
-        taken = row_rules.by_name([*balancer, *services, *(row for rows in extras.values() for row in rows)])
-        members = self._members(domain, taken)
+        members = self._members(domain, row_rules.by_name([*balancer, *services, *chain(*extras.values())]))
         hosts = [self._row(member) for member in members]
+        excluded = list(self._excluded_names(domain))
+        named = self._check_table(hosts, services, balancer, extras)
+        self.findings += [finding for member in members for finding in _loopback_warnings(member)]
+        return Plan(
+            hosts=hosts,
+            load_balancer=balancer,
+            services=services,
+            unlisted_nodes=list(unlisted_nodes(self.answers, named, set(excluded))),
+            extra=Counter(line for row in chain(*extras.values()) for line in row.lines()),
+            guessed={member.host: address for member in members if (address := member.guessed_address())},
+            # A Service gets a new address whenever it is recreated, which is no sign of a wrong inventory.
+            exempt_from_max_loss=[*(row.names[0] for row in services), *excluded],
+            needs_facts=self.needs_facts,
+            ignored_kinds=self.settings.get("etchosts_audit_ignore", values.each(self._ignorable)) or [],
+        )
 
-        self.findings += row_rules.shared_addresses(row for row in hosts if row.owner in self.nodes)
+    def _check_table(
+        self,
+        hosts: Sequence[Row],
+        services: Sequence[Row],
+        balancer: Sequence[Row],
+        extras: Mapping[str, Sequence[Row]],
+    ) -> dict[str, Row]:
+        """Note each name and address that is given twice, and return the rows by their names."""
+        self.findings += row_rules.shared_addresses(row for row in hosts if row.owner in self.nodes and not row.keep)
         self.findings += row_rules.shared_names([*hosts, *services])
         named = row_rules.by_name([*hosts, *services])
         self.findings += map(invalid, row_rules.contradictions(balancer, named))
         named |= row_rules.by_name(balancer)
         for node, rows in extras.items():
             self.findings += [invalid(fault, node) for fault in row_rules.contradictions(rows, named)]
-        return Plan(
-            selection=self.selection,
-            hosts=hosts,
-            load_balancer=balancer,
-            services=services,
-            extra=Counter(line for rows in extras.values() for row in rows for line in row.lines()),
-            guessed={member.host: address for member in members if (address := member.guessed_address())},
-            # A Service gets a new address whenever it is recreated, which is no sign of a wrong inventory.
-            exempt_from_max_loss=[*(row.names[0] for row in services), *self._excluded_names(domain)],
-            needs_facts=self.needs_facts,
-            ignored_kinds=self.settings.get("etchosts_audit_ignore", values.each(self._ignorable)) or [],
-        )
+        return named
 
-    def report_path(self) -> str | None:
+    def _report_path(self) -> str | None:
         # The first that is set: a path with the time in it differs each time that it is read.
         for host, variables in {"": self.inventory.overrides, **self.variables}.items():
             try:
@@ -131,13 +152,26 @@ class _Planner:
         members = [one for one in members if self._is_listed(one, one.host in outsiders)]
         row_rules.drop_shared_labels(members, taken)
         nodes = [member for member in members if member.host in self.nodes]
-        installers = Installers(self.variables, self.answers.gathered, domain)
+        installers = Installers(self.variables, self._gathered, domain)
         installers.correct(nodes, members, taken)
         row_rules.drop_shared_labels(members, taken)
         self.findings += installers.findings
+        correct_addresses(nodes, self.variables, self.answers._replace(gathered=self._gathered), self.inventory.groups)
         for node in nodes:
             self._note_faults(node.host, list(node.faults.values()))
+            self._note_doubts(node)
         return members
+
+    def _note_doubts(self, node: Member) -> None:
+        """Cached facts stand in only for a host that can't be asked."""
+        variables = self.variables[node.host]
+        if node.host not in self._gathered and (node.unconfirmed or variables.used_cached_facts):
+            self.needs_facts[node.host] = self.needs_facts.get(node.host) or variables.used_cached_facts_in_template
+            node.unconfirmed = self.answers.can_ask
+
+    @cached_property
+    def _gathered(self) -> set[str]:
+        return set(self.answers.gathered)
 
     def _derive(self, host: str, domain: str) -> Member:
         return member_rules.derive(host, self.variables[host], domain, lambda one: self._connection_addresses[one] > 1)
@@ -158,7 +192,7 @@ class _Planner:
         return counts
 
     def _awaits_facts(self, node: str, fault: InvalidError) -> bool:
-        return isinstance(fault, UnknownError) and node not in self.answers.gathered
+        return isinstance(fault, UnknownError) and node not in self._gathered
 
     def _note_faults(self, node: str, faults: Sequence[InvalidError]) -> None:
         for fault in faults:
@@ -184,14 +218,12 @@ class _Planner:
 
     def _row(self, member: Member) -> Row:
         host, names, keep = member.host, member.all_names(), None
-        for address, source in member.addresses.items():
-            if is_loopback(address):
-                detail = f"{source} is a loopback address, so on every other node this name leads to that node itself."
-                self.findings.append(Finding("suspect_setting", detail, host=host))
         if member.faults and member.names and "name" not in member.faults:
             keep = Keep(host, names)
         elif member.faults:
             keep = Keep(host, clues=[*member.addresses, *names, host])
+        elif member.unconfirmed:
+            keep = Keep(host, names, fallback=list(member.addresses))
         others = [one for one in member_rules.kubelet_addresses(self.variables[host]) if one not in member.addresses]
         return Row(host, member.addresses, names, keep, others)
 
@@ -206,11 +238,11 @@ class _Planner:
         return extras
 
     def _service_rows(self) -> list[Row]:
-        services, found = self.settings.services(), self.answers.services
+        services, found = self.services, self.answers.services
         domain = self.settings.service_domain(self.kubespray) if services else ""
         rows = []
-        for service in dict.fromkeys(services):
-            key, names = f"{service.namespace}/{service.name}", service.names(domain)
+        for key, service in services.items():
+            names = service.names(domain)
             addresses = dict.fromkeys(map(values.any_address, (found or {}).get(key, ())), "the API")
             rows.append(Row(key, addresses, names, Keep(key, names) if found is None else None))
             if found is None:
@@ -232,3 +264,10 @@ class _Planner:
         if str(value) not in self.known.kinds or value == "invalid_inventory":
             raise ValueError("is no kind of finding that can be ignored (docs/reference.md lists them)")
         return str(value)
+
+
+def _loopback_warnings(member: Member) -> Iterator[Finding]:
+    for address, source in member.addresses.items():
+        if is_loopback(address):
+            detail = f"{source} is a loopback address, so on every other node this name leads to that node itself."
+            yield Finding("suspect_setting", detail, host=member.host)

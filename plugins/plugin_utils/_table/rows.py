@@ -8,12 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ...module_utils._base.errors import some
 from ...module_utils._base.finding import Finding
 from ...module_utils._hosts.keep import Keep
 from ...module_utils._hosts.syntax import Entry, render_line, same_family
 from .member import Member
 from .settings import invalid
-from .wording import some
 
 
 class Row(NamedTuple):

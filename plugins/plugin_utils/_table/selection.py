@@ -17,7 +17,7 @@ from .settings import ClusterSettings
 from .values import InvalidError, Variables
 
 MAX_HOSTS = 20_000
-JUDGED = "the cluster has a Node of that name and address"
+FOUND_IN_API = "the cluster has a Node of that name and address"
 
 
 class Inventory(NamedTuple):
@@ -94,15 +94,15 @@ def select(inventory: Inventory, hosts: Mapping[str, Variables], findings: list[
     )
 
 
-def add_nodes_found_in_api(selection: Selection, judged: Sequence[str]) -> Selection:
+def add_nodes_found_in_api(selection: Selection, found: Sequence[str]) -> Selection:
     """Add the listed hosts that the cluster has as Nodes."""
-    judged = [] if selection.nodes_chosen else judged
-    nodes, taken = [*selection.nodes, *judged], {*selection.nodes, *judged}
-    reasons = {reason: [host for host in own if host not in judged] for reason, own in selection.reasons.items()}
+    found = [] if selection.nodes_chosen else found
+    nodes, taken = [*selection.nodes, *found], {*selection.nodes, *found}
+    reasons = {reason: [host for host in own if host not in found] for reason, own in selection.reasons.items()}
     return selection._replace(
         nodes=nodes,
         known_down=[host for host in selection.known_down if host in taken],
-        reasons={**reasons, f"Nodes, since {JUDGED}": judged},
+        reasons={**reasons, f"Nodes, since {FOUND_IN_API}": found},
     )
 
 
@@ -117,17 +117,17 @@ def _reasons(
     reasons: dict[str, list[str]] = {}
     for host in hosts:
         if host in excluded:
-            reason = "No nodes, being in etchosts_exclude"
+            reason = "Not nodes, since etchosts_exclude has them"
         elif host in groups:
-            reason = f"Nodes, being in the group {groups[host]}"
+            reason = f"Nodes, since they are in the group {groups[host]}"
         elif host in nodes:
-            reason = "Nodes, since no installer's group says who is one"
+            reason = "Nodes, since no group says who is one"
         elif host not in listed:
-            reason = "No nodes, being the controller, a bastion or outside etchosts_hosts"
+            reason = "Not nodes, since they are the controller, a bastion or outside etchosts_hosts"
         elif chosen:
-            reason = f"No nodes, being outside the group {CHOSEN_NODES}"
+            reason = f"Not nodes, since they are outside the group {CHOSEN_NODES}"
         else:
-            reason = f"No nodes, being in no group of the cluster, unless {JUDGED}"
+            reason = f"Not in a group of the cluster, so nodes only if {FOUND_IN_API}"
         reasons.setdefault(reason, []).append(host)
     return reasons
 

@@ -10,15 +10,15 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ...module_utils._base.errors import Error
+from ...module_utils._base.errors import Error, some
 from ...module_utils._base.finding import Finding
+from ...module_utils._base.yaml import parse_boolean
 from ...module_utils._hosts.claims import compile_patterns
 from ...module_utils._hosts.defaults import SYSTEM_PATH
 from ...module_utils._hosts.syntax import Entry
 from ...module_utils._nodefile.records import Desired
 from . import values
 from .values import InvalidError, Variables
-from .wording import some
 
 T = TypeVar("T")
 
@@ -150,6 +150,18 @@ def node_options(variables: Variables, faults: list[InvalidError]) -> NodeOption
     return NodeOptions(Desired(**policies), **content)
 
 
+def restart_pause(variables: Variables) -> int:
+    """Return the seconds in which the load balancers readmit an apiserver that is ready again."""
+    given = variables.get("rolling_restart_pause", values.seconds)
+    if given is not None:
+        return given
+    on_each_node = variables.get("loadbalancer_apiserver_localhost", values.flag)
+    if on_each_node is None:
+        on_each_node = "loadbalancer_apiserver" not in variables.names
+    # Kubespray's HAProxy wants two good checks, 15 s apart.
+    return 35 if on_each_node and variables.get("loadbalancer_apiserver_type", values.text) == "haproxy" else 5
+
+
 def misspelt(names: Iterable[str], known: Collection[str]) -> Iterator[Finding]:
     """Warn of variables that look like ours and are not. Other software has rolling restarts too."""
     for name in sorted(name for name in names if name.lower().startswith(("etc", "rolling")) and name not in known):
@@ -169,15 +181,15 @@ def is_system(path: str) -> bool:
 
 def _domain(value: Any) -> str:
     # INI leaves these as text.
-    if str(value).lower() in ("false", "no", "off", "none", "null"):
+    if parse_boolean(value) is False or str(value).lower() in ("none", "null"):
         return ""
-    if str(value).lower() in ("true", "yes", "on"):
+    if parse_boolean(value):
         raise ValueError("is not a domain (give its name, or false for none)")
     return values.name(value.strip(".") if isinstance(value, str) else value)
 
 
 def _node_patterns(value: Any) -> list[str]:
-    return [] if _is_off(value) else values.each(_node_pattern)(value)
+    return [] if parse_boolean(value) is False else values.each(_node_pattern)(value)
 
 
 def _node_pattern(value: Any) -> str:
@@ -190,13 +202,9 @@ def _node_pattern(value: Any) -> str:
 
 def _metrics_folder(value: Any) -> str:
     # It becomes a word of the guard's unit.
-    if not (_is_off(value) or re.fullmatch(r"(/[A-Za-z0-9_.@+-]+)+/?", str(value))):
+    if not (parse_boolean(value) is False or re.fullmatch(r"(/[A-Za-z0-9_.@+-]+)+/?", str(value))):
         raise ValueError("is neither false nor an absolute path of letters, digits and _.@+-")
-    return "" if _is_off(value) else os.path.normpath(value)
-
-
-def _is_off(value: Any) -> bool:
-    return str(value).lower() in ("false", "no", "off")
+    return "" if parse_boolean(value) is False else os.path.normpath(value)
 
 
 def _share(value: Any) -> str:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from ...module_utils._base.yaml import parse_boolean
 from ...module_utils._hosts.syntax import Entry, normal_address, normal_name
 
 T = TypeVar("T")
@@ -17,10 +18,6 @@ KOPS_PLACEHOLDERS = ("203.0.113.123", "fd00:dead:add::")
 _TEMPLATE = re.compile(r"\{[{%]")
 # Under [group:vars], Ansible's INI reader leaves a comment in the value.
 _COMMENT = re.compile(r"(?:^|\s+)[#;].*")
-_FLAGS = {
-    **dict.fromkeys(("y", "yes", "on", "1", "1.0", "true", "t"), True),
-    **dict.fromkeys(("n", "no", "off", "0", "0.0", "false", "f"), False),
-}
 _MULTICAST = re.compile(r"(22[4-9]|23\d)\.|ff..:")
 
 
@@ -40,10 +37,15 @@ class UnknownError(InvalidError):
 
 
 class Variables:
-    """A host's variables, templated on access. Null and empty values read as None."""
+    """A host's variables, templated on access. Null and empty values read as None.
 
-    def __init__(self, *layers: Mapping[str, Any]) -> None:
-        self._layers = layers
+    `without_facts` is given if the host's facts may come from a cache. It has the variables as they would be without.
+    """
+
+    def __init__(self, *layers: Mapping[str, Any], without_facts: Mapping[str, Any] | None = None) -> None:
+        self._layers, self._without_facts = layers, without_facts
+        # Whether a value that was read rests on such facts, and whether a template does, which may use any of them.
+        self.used_cached_facts = self.used_cached_facts_in_template = False
         self._read: dict[str, Any] = {}
         self.names = frozenset().union(*layers)
 
@@ -68,6 +70,8 @@ class Variables:
         try:
             if name not in self._read:
                 self._read[name] = _plain(layer[name])
+                if layer is self._layers[0] and self._differs_without_facts(name):
+                    self.used_cached_facts = self.used_cached_facts_in_template = True
         except Exception as error:  # A template can call any filter or lookup, and those raise what they like.
             if type(error).__name__ == "AnsibleValueOmittedError":
                 return None
@@ -80,7 +84,16 @@ class Variables:
     def fact(self, name: str) -> Any:
         # Reading the top-level form of a gathered fact is deprecated; an inventory may still set it.
         facts = self._layers[0].get("ansible_facts") or {}
-        return _plain(facts[name]) if name in facts else self.plain(f"ansible_{name}")
+        if name not in facts:
+            return self.plain(f"ansible_{name}")
+        self.used_cached_facts |= self._without_facts is not None
+        return _plain(facts[name])
+
+    def _differs_without_facts(self, name: str) -> bool:
+        try:
+            return self._without_facts is not None and _plain(self._without_facts[name]) != self._read[name]
+        except Exception:
+            return True
 
 
 def _plain(value: Any) -> Any:
@@ -91,7 +104,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return [_plain(item) for item in value]
     text = str(value).strip()
-    # ansible-core 2.18 hands back the template itself when something in it is undefined.
+    # Up to 2.18, ansible-core hands back the template itself when something in it is undefined.
     if _TEMPLATE.search(text):
         raise ValueError(f"{quoted(text)} stays a template, since something in it is undefined or it is marked unsafe")
     return None if text.startswith("__omit_place_holder__") else text
@@ -207,9 +220,10 @@ def words(value: Any) -> list[str]:
 
 
 def flag(value: Any) -> bool:
-    if str(value).lower() not in _FLAGS:
+    found = parse_boolean(value)
+    if found is None:
         raise ValueError("is neither true nor false")
-    return _FLAGS[str(value).lower()]
+    return found
 
 
 def seconds(value: Any) -> int:
@@ -218,11 +232,10 @@ def seconds(value: Any) -> int:
     return int(value)
 
 
-def number(value: Any) -> int:
-    try:
-        return int(value)
-    except (TypeError, ValueError):
-        raise ValueError("is not a whole number") from None
+def at_least_one(value: Any) -> int:
+    if not str(value).isdecimal() or not int(value):
+        raise ValueError("is not a whole number of 1 or more")
+    return int(value)
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:

@@ -4,12 +4,8 @@
 
 - name: Write, and sum up even if that fails
   block:
-    - name: Update the hosts file
-      kubehosts.cluster.visit:
-        plan: "{{ __kubehosts_plan.brief | default('') }}"
-        log: "{{ __kubehosts_node.log | default('') }}"
-        stages: [write]  # It also reads the node's own etchosts_ variables.
-      register: __kubehosts_node
+    - name: Update the hosts file and the pods' copies
+      kubehosts.cluster.visit: {stages: [write, refresh]}
   always:
     - name: Sum up
-      ansible.builtin.import_tasks: _sum_up.yml
+      ansible.builtin.import_tasks: _summary.yml

@@ -1,7 +1,6 @@
 ---
 - name: Have a plan
-  ansible.builtin.import_tasks: _open.yml
+  ansible.builtin.import_tasks: _resume.yml
 
 - name: Refresh host-network pods
-  ansible.builtin.include_tasks: _visit.yml
-  vars: {__kubehosts_stage: refresh}
+  kubehosts.cluster.visit: {stages: [refresh]}

@@ -1,7 +1,6 @@
 ---
 - name: Have a plan
-  ansible.builtin.import_tasks: _open.yml
+  ansible.builtin.import_tasks: _resume.yml
 
 - name: Refresh an apiserver that is still stale
-  ansible.builtin.include_tasks: _visit.yml
-  vars: {__kubehosts_stage: refresh_apiserver}
+  kubehosts.cluster.visit: {stages: [refresh_apiserver]}

@@ -1,6 +1,6 @@
 ---
 - name: Have a plan
-  ansible.builtin.import_tasks: _open.yml
+  ansible.builtin.import_tasks: _resume.yml
 
 - name: Sum up
-  ansible.builtin.include_tasks: _sum_up.yml
+  ansible.builtin.include_tasks: _summary.yml

@@ -1,10 +1,9 @@
 ---
 - name: Have a plan
-  ansible.builtin.import_tasks: _open.yml
+  ansible.builtin.import_tasks: _resume.yml
 
 - name: Check that the names resolve
-  ansible.builtin.include_tasks: _visit.yml
-  vars: {__kubehosts_stage: verify}
+  kubehosts.cluster.visit: {stages: [verify]}
 
-- name: Check the apiservers
-  ansible.builtin.include_tasks: _check_apiserver.yml
+- name: Have each apiserver reach every kubelet
+  kubehosts.cluster.check_apiserver:

@@ -1,7 +1,6 @@
 ---
 - name: Have a plan
-  ansible.builtin.import_tasks: _open.yml
+  ansible.builtin.import_tasks: _resume.yml
 
 - name: Update the hosts file
-  ansible.builtin.include_tasks: _visit.yml
-  vars: {__kubehosts_stage: write}
+  kubehosts.cluster.visit: {stages: [write]}

@@ -3,4 +3,3 @@ rolling_restart_force: false
 rolling_restart_workers: false
 rolling_restart_batch: 5
 rolling_restart_timeout: 120
-rolling_restart_pause: 5

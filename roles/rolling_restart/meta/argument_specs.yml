@@ -8,7 +8,8 @@ argument_specs:
         control plane is ready. Stops at the first one that does not come back. etcd is never restarted.
     options:
       rolling_restart_force:
-        description: Restart even what is current, and even the only control plane. An unwell peer still prevents it.
+        description: Restart even what is current, the only control plane, and one that serves the cluster's endpoint.
+          An unwell peer still prevents it.
         type: bool
         default: false
       rolling_restart_workers:
@@ -16,7 +17,7 @@ argument_specs:
         type: bool
         default: false
       rolling_restart_batch:
-        description: How many workers' kubelets restart at once. Ansible's C(forks) also limits it.
+        description: How many workers' kubelets restart at once, which is 1 or more. Ansible's C(forks) also limits it.
         type: int
         default: 5
       rolling_restart_timeout:
@@ -25,9 +26,8 @@ argument_specs:
         default: 120
       rolling_restart_pause:
         description: Seconds to wait before each apiserver's restart. Set it above the time that your load balancer
-          takes to readmit the one restarted before.
+          takes to readmit the one restarted before. The default is 5, or 35 with Kubespray's HAProxy.
         type: int
-        default: 5
       rolling_restart_kubelet_unit:
         description: kubelet's systemd unit. By default it is found from the running process.
         type: str

@@ -10,4 +10,4 @@
       ansible.builtin.import_tasks: _workers.yml
   always:
     - name: Sum up
-      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _sum_up}
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _summary}

@@ -1,6 +1,6 @@
 ---
 - name: Have a plan
-  ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _open}
+  ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _resume}
 
 - name: Restart workers
-  ansible.builtin.include_tasks: _workers.yml
+  ansible.builtin.import_tasks: _workers.yml

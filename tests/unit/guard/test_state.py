@@ -11,7 +11,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state imp
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import writer
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import guard_program
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import node_code
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.settings import node_options
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
 
@@ -101,7 +101,7 @@ def test_a_bad_setting_is_named(name, value):
 
 def test_the_program_is_reproducible_and_needs_only_python(tmp_path):
     path = tmp_path / "guard.pyz"
-    path.write_bytes(guard_program.build())
+    path.write_bytes(node_code.build_guard())
     assert {(one.date_time, one.compress_type) for one in zipfile.ZipFile(path).infolist()} == {
         ((1980, 1, 1, 0, 0, 0), 0)
     }

@@ -148,7 +148,9 @@ def hosts(numbers, network=0):
 
 
 def test_loss_guard_names_the_lost_hosts():
-    with pytest.raises(Error, match=r"6 of the 9 hosts.*n3, n4, n5, n6, n7, n8\. .*CONFIRM") as refusal:
+    with pytest.raises(
+        Error, match=r"6 of the 9 hosts.*n3 \(10.0.0.3 -> removed\), n4 .* n8 \(10.0.0.8 -> removed\)\. .*CONFIRM"
+    ) as refusal:
         refuse_loss(plan(marked(hosts(range(9))), hosts(range(3))), "hosts", 34, "CONFIRM")
     assert refusal.value.kind == "loss_guard"
 

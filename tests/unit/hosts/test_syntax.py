@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.packing import pack, unpack
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import pack, unpack
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts import syntax
 
 

@@ -1,11 +1,8 @@
 """What the apiservers say, held against the inventory."""
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._control.records import KubeletCheck
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.results import (
-    ApiserverCheck,
-    TaskResult,
-)
+from ansible_collections.kubehosts.cluster.plugins.module_utils._control.records import ClusterInfo, KubeletCheck
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import TaskResult
 
 from tests.support.reporting import CONTROL_PLANE, hosts, report, visited
 
@@ -18,8 +15,8 @@ def node(name, address, status="ok", ready=True, **more):
 
 def verified(*others, groups=GROUPS, **inventory):
     """Report a run on n0 and n1, in which n0's apiserver knows itself and the other Nodes."""
-    check = ApiserverCheck(True, address_types=["Hostname"], nodes=[node("n0", "10.0.0.0"), *others])
-    results = {"n0": [visited(CONTROL_PLANE), TaskResult("", ["check_apiserver"], check=check)], "n1": [visited()]}
+    check = ClusterInfo(True, address_types=["Hostname"], nodes=[node("n0", "10.0.0.0"), *others])
+    results = {"n0": [visited(CONTROL_PLANE), TaskResult(["check_apiserver"], check=check)], "n1": [visited()]}
     return report(hosts(2) | {"n1": {"access_ip": "10.0.0.1", "ip": "192.0.2.50"}} | inventory, results, groups)
 
 
@@ -46,7 +43,7 @@ def test_only_a_name_that_should_lead_to_its_node_fails_the_run(second, kinds, o
 @pytest.mark.parametrize("error", ["The time ran out before its turn.", "HTTP 403, cannot get resource nodes/proxy"])
 def test_a_kubelet_that_was_not_checked_is_reported_with_the_real_cause(error):
     (finding,) = verified(node("n1", "10.0.0.1", "unchecked", error=error))["findings"]
-    assert finding["kind"] == "check_skipped"
+    assert finding["severity"] == ("error" if "time" in error else "warning")
     assert finding["detail"].endswith(f"n1: {error}")
 
 

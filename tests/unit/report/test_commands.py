@@ -3,11 +3,12 @@
 import shlex
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.commands import Commands, kept_options
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.commands import Invocation, fill
 
 
 def printed(**given):
-    return shlex.split(Commands(kept_options(given, {"etchosts_domain"}), "scale.yml").fill("<scale>", []))[1:-1]
+    commands = Invocation(given, True, "scale.yml", {}).commands("audit", (), {"etchosts_domain"})
+    return shlex.split(fill("<scale>", commands, []))[1:-1]
 
 
 def test_a_printed_command_keeps_words_whole():
@@ -29,7 +30,7 @@ def test_a_printed_command_keeps_words_whole():
     ],
 )
 def test_extra_variables(value, kept):
-    assert printed(extra_vars=(value,)) == ["-e", value if kept else "(as before)"]
+    assert printed(extra_vars=(value,)) == ["-e", value if kept else "@(as before)"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.records import DnsResult
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.results import TaskResult
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import TaskResult
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.summary import summary
 
 from tests.support.reporting import CONTROL_PLANE, changes, hosts, report, visited
@@ -12,7 +12,7 @@ DOWN = DnsResult(unavailable="No apiserver runs on it")
 
 def reported(results, playbook="scale", setting=True, kind=CONTROL_PLANE):
     logs = {
-        host: [visited(kind, ["write"]), TaskResult("", ["dns"], dns=result)]
+        host: [visited(kind, ["write"]), TaskResult(["dns"], dns=result)]
         for host, result in zip(hosts(2), results, strict=True)
     }
     return report(hosts(2), logs, playbook=playbook, overrides={"etchosts_coredns": setting})

@@ -54,13 +54,13 @@ def test_a_missing_group_is_blamed_only_where_it_is_missing(has_group):
     ("node", "name", "stages", "severity"),
     [
         ("n0", "n1", ["write", "verify"], "error"),
-        ("n0", "n1", ["write"], "warning"),
+        ("n0", "n1", ["write"], "error"),
         ("n0", "n0", ["write", "verify"], "warning"),
         ("n0", "n2", ["write", "verify"], "warning"),
-        ("n1", "n0", ["write", "verify"], "warning"),
+        ("n1", "n0", ["write", "verify"], "error"),
     ],
 )
-def test_a_conflict_is_an_error_where_it_sends_an_apiserver_to_the_wrong_node(node, name, stages, severity):
+def test_a_conflict_is_an_error_where_it_sends_another_nodes_name_elsewhere(node, name, stages, severity):
     results = {
         host: [visited(kind, stages, conflicts=[Conflict(name, "192.0.2.9", 1, "10.0.0.1")] * (host == node))]
         for host, kind in (("n0", CONTROL_PLANE), ("n1", WORKER))
@@ -75,5 +75,8 @@ def test_hosts_that_are_only_listed_or_only_written_are_named():
     made = report(hosts(3), results, GROUPS, overrides={"etchosts_hosts": "n0,n2"})
 
     assert (made["nodes"]["listed_only"], made["nodes"]["written_only"]) == (["n2"], ["n1"])
-    assert summary(made)[1:] == ["Listed, and taken for no node: n2", "A node, and not listed: n1"]
+    assert summary(made)[1:] == [
+        "These hosts are in the table, but were not written, since they are not nodes: n2",
+        "These nodes were written, but have no line in the table: n1",
+    ]
     assert (made["control_planes"], made["distributions"]) == (["n0"], {"n0": "kubeadm", "n1": "kubeadm"})

@@ -53,7 +53,9 @@ INSTALLERS |= {"master", "server", "node", "workers", "etcd"}
 @given(st.dictionaries(NAMES, st.lists(st.sampled_from("abcd"), min_size=1, unique=True), max_size=3))
 def test_words_only_ever_add_to_what_the_installers_names_give(groups):
     named = {host for name in INSTALLERS & groups.keys() for host in groups[name]}
-    assert set(plan(numbered(*"abcd"), groups).selection.nodes) >= (named or set("abcd"))
+    roles = {found.role for name in groups if groups[name] and (found := hint(name)) and not found.generic}
+    both_roles = roles >= {"control plane", "worker"}
+    assert set(plan(numbered(*"abcd"), groups).selection.nodes) >= (named or (set() if both_roles else set("abcd")))
 
 
 @pytest.mark.parametrize(

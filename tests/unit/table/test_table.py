@@ -1,14 +1,16 @@
 """The rules that turn an inventory into a table."""
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, to_wire
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, to_wire, unpacked
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import groups as group_rules
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import rows
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.cluster import Answers
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Brief, Plan
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.planner import Answers, Vocabulary, make_plan
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.planner import Planner, Vocabulary
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.selection import MAX_HOSTS, Inventory
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -212,9 +214,9 @@ def test_a_byte_order_mark_never_becomes_a_host():
 
 
 def test_past_the_limit_no_host_is_read():
-    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 4)
+    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 3, Variables({}))
 
-    assert "the limit is" in make_plan(inventory, Answers(), Vocabulary()).errors[0].detail
+    assert "the limit is" in Planner(inventory, Vocabulary()).plan(Answers()).errors[0].detail
 
 
 TEXT = st.text('ab1.-_ ,\n\r\t#{}%$:[]"\x00é') | st.sampled_from([A, B, "::1", "fd00::1", "a.test", "true"])
@@ -242,5 +244,5 @@ def test_any_value_gives_one_line_errors_or_a_table_that_reads_back_as_planned(v
     assert all(error.detail.isprintable() for error in made.errors)
     known = [row for row in made.hosts if not row.keep]
     assert mappings(rows.text(known).encode()) == {name: set(row.addresses) for row in known for name in row.names}
-    assert to_wire(Plan.unpack(packed(made))) == to_wire(made)
-    assert (Brief.unpack(Brief.pack(made), "n1").node is None) == ("n1" not in made.selection.nodes)
+    assert to_wire(Plan.from_wire(unpacked(packed(made)))) == to_wire(made)
+    assert unpacked(Brief.of(made).table)["table"] == rows.text([*made.hosts, *made.services])

@@ -1,0 +1,72 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Tell this cluster's block from that of another cluster, on a host that the two share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._base.errors import Error, listing
+from .._hosts.block import Edit, Marker, find_blocks, line_ending, make_marker, split_at
+from .._hosts.defaults import ROLE_MARKER
+from .._hosts.loss import by_host
+from .._hosts.syntax import entries, mappings, pairs
+from .records import Desired
+
+_DEFAULT_MARKER = make_marker(ROLE_MARKER)
+
+
+class _Hosts(NamedTuple):
+    """The hosts in a block, by their first names. This node and other hosts that any cluster may list are left out."""
+
+    # Those that the table has at the same address, or that it knows without one.
+    ours: list[str]
+    strangers: list[str]
+    own_line_has_moved: bool
+
+
+def _hosts_in(data: bytes, marker: Marker, desired: Desired) -> _Hosts:
+    found = _Hosts([], [], own_line_has_moved=False)
+    table = pairs(entries(desired.table.encode()))
+    known = {*desired.exempt_from_max_loss, *(word for keep in desired.keeps for word in (*keep.names, *keep.clues))}
+    neutral = {*desired.neutral_names, *mappings(desired.extra.encode())}
+    for host, lines in by_host(
+        entry for block in find_blocks(data, marker)[0] for entry in entries(block.body)
+    ).items():
+        own = pairs(lines)
+        names, agrees = {name for name, _address in own}, not table.isdisjoint(own)
+        if not names.isdisjoint(desired.own_names):
+            found = found._replace(own_line_has_moved=not agrees)
+        elif names.isdisjoint(neutral):
+            is_ours = agrees or not known.isdisjoint(word for pair in own for word in pair)
+            (found.ours if is_ours else found.strangers).append(host)
+    return found
+
+
+def refuse_another_clusters_block(data: bytes, marker: Marker, desired: Desired) -> None:
+    """Raise Error if the block has none of this cluster's nodes, and too many others to be a replaced one."""
+    if not desired.may_be_shared:
+        return
+    hosts = _hosts_in(data, marker, desired)
+    if len(hosts.strangers) > bool(desired.own_names) and not (hosts.ours or hosts.own_line_has_moved):
+        raise Error(
+            f"The block in {desired.path} belongs to another cluster: it lists {listing(hosts.strangers, limit=5)}, and"
+            " none of this cluster's nodes. Nothing was written. Give this cluster a block of its own by setting"
+            ' etchosts_marker in its inventory, for example to "# {mark} kubehosts NAME". If the other cluster is gone,'
+            " delete its block from the file.",
+            "other_cluster",
+        )
+
+
+def with_chosen_marker(data: bytes, marker: Marker, desired: Desired) -> bytes:
+    """Return the file with `marker` around the block that this cluster wrote before etchosts_marker was set."""
+    if not desired.takes_over_default_marker or marker == _DEFAULT_MARKER or _DEFAULT_MARKER.begin not in data:
+        return data
+    hosts = _hosts_in(data, _DEFAULT_MARKER, desired)
+    if len(hosts.ours) <= len(hosts.strangers) and (desired.may_be_shared or hosts.strangers):
+        return data
+    edits = []
+    for block in find_blocks(data, _DEFAULT_MARKER)[0]:
+        newline = line_ending(data, block.start)
+        edits.append(Edit(block.start, block.end, marker.begin + newline + block.body + marker.end + newline))
+    return b"".join(split_at(data, edits, 0))

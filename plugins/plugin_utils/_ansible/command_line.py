@@ -1,0 +1,77 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""What the user typed: the stages that the tags select, the inventory's sources, and the commands that a fix prints."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ansible import context
+from ansible.inventory.manager import IGNORED
+
+from .._report.commands import Invocation, scale_playbook
+
+# Each playbook's stages, with the tag of each.
+_STAGES = {
+    "scale": {"write": "etchosts", "refresh": "refresh", "restart": "restart", "verify": "verify", "dns": "dns"},
+    "audit": {"verify": "", "dns": ""},
+    "uninstall": {"write": "", "dns": ""},
+}
+_NOT_AN_INVENTORY = re.compile(r"(?i)(readme|licen[cs]e|copying|changelog)\b")
+_DEFAULT_SOURCE = "/etc/ansible/hosts"
+
+
+def selected_stages(
+    playbook: str, inherited: Collection[str], only: Collection[str], skip: Collection[str]
+) -> list[str]:
+    """Apply Ansible's rules for tags to each stage. `inherited` are the tags on the playbook's import."""
+
+    def matches(tag: str, given: Collection[str]) -> bool:
+        tags = {*inherited, tag} - {""}
+        return not {*tags, "tagged" if tags else "untagged", "all"}.isdisjoint(given)
+
+    def is_asked_for(tag: str) -> bool:
+        return matches(tag, set(only) - {"all", "tagged"} if "never" in inherited else only) or "always" in inherited
+
+    stages = _STAGES.get(playbook, {})
+    asked = {stage for stage, tag in stages.items() if is_asked_for(tag)}
+    # A name that the pods lack does not work yet.
+    asked |= {"refresh"} if "write" in asked else set()
+    return [stage for stage, tag in stages.items() if stage in asked and not matches(tag, skip)]
+
+
+def unparsed_sources(task_vars: Mapping[str, Any]) -> list[str]:
+    """Return the sources that Ansible tried and could not read. It only warns of them, and goes on with fewer hosts."""
+    # Nothing public tells which were parsed. Ansible's own plugin `constructed` reads this same list.
+    parsed = set(task_vars["hostvars"]._inventory._inventory.processed_sources)
+    given = [str(source) for source in task_vars.get("ansible_inventory_sources", ()) if source]
+    files = (file for source in given for file in _files_in(source))
+    return [file for file in files if file not in parsed and (file != _DEFAULT_SOURCE or os.path.exists(file))]
+
+
+def _files_in(source: str) -> Iterator[str]:
+    if not os.path.isdir(source):
+        yield source
+        return
+    for name in sorted(os.listdir(source)):
+        if not (IGNORED.search(os.fsencode(name)) or _NOT_AN_INVENTORY.match(name)):
+            yield from _files_in(os.path.join(source, name))
+
+
+def is_ours(playbooks: Sequence[str]) -> bool:
+    """Whether the user ran one of our playbooks itself, and not one of theirs that imports it."""
+    root = Path(__file__).resolve().parents[3]
+    ours = {root / "scale.yml", *root.glob("playbooks/*.yml")}
+    return len(playbooks) == 1 and (
+        playbooks[0].startswith("kubehosts.cluster.") or Path(playbooks[0]).resolve() in ours
+    )
+
+
+def invocation(playbook_dir: str, variables: Mapping[str, object]) -> Invocation:
+    """`variables` are ours that the user's own playbook sets."""
+    playbooks = list(map(str, context.CLIARGS.get("args", ())))
+    return Invocation(context.CLIARGS, is_ours(playbooks), scale_playbook(playbooks, playbook_dir), variables)

@@ -1,0 +1,64 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The end of a run: its report, made once, and the hosts that are to fail for it."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from .._report import summary
+from .._report.format import Report
+from .._report.report import make_report
+from .run_folder import RunFolder
+
+
+def final_report(folder: RunFolder) -> Report:
+    """Make the report from every node's log, and write it where etchosts_report says."""
+    return folder.once("report", lambda: _make_and_write(folder))
+
+
+def hosts_to_fail(folder: RunFolder) -> dict[str, str]:
+    """Return each with its message. What is no live host's fault falls on the controller, if the limit lets it."""
+
+    def choose() -> dict[str, str]:
+        scope, failures = folder.plan().scope, summary.failures(final_report(folder))
+        gone = set(scope.failed_before)
+        alive = [host for host in scope.hosts if host not in gone]
+        own = {host: failures[host] for host in alive if host in failures}
+        if own or not failures:
+            return own
+        causes = summary.causes(final_report(folder))
+        if "localhost" in alive:
+            return {"localhost": f"The run fails because of {causes}."}
+        return {alive[0]: f"{alive[0]} itself is in order. The run as a whole fails because of {causes}."}
+
+    return folder.once("failures", choose)
+
+
+def _make_and_write(folder: RunFolder) -> Report:
+    run = folder.so_far()
+    report = make_report(run)
+    try:
+        if run.plan.report_path:
+            _write(report, Path(run.plan.report_path).expanduser().resolve())
+    except OSError as error:
+        detail = f"etchosts_report could not be written: {error}. Choose a path in a folder that you can write."
+        report["findings"].insert(0, {"kind": "failed", "severity": "error", "nodes": [], "detail": detail, "fix": ""})
+        report["ok"] = False
+    return report
+
+
+def _write(report: Report, target: Path) -> None:
+    text = json.dumps(report, indent=1) + "\n"
+    if target.exists() and not target.is_file():
+        target.write_text(text)  # Such as /dev/stdout.
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        partial.write_text(text)
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,147 @@
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The one store of a run: a folder with its plan, and with each host's results.
+
+Ansible runs each task on each host in a process of its own. These folders are in its temporary one, which it deletes.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ansible import constants
+
+from ...module_utils._base.finding import Finding
+from ...module_utils._base.records import to_wire
+from .._report.run import Log, Run, TaskResult
+from .._table.plan import Brief, Membership, Plan, memberships
+
+T = TypeVar("T")
+
+
+class Folder:
+    """Named JSON values, which all of Ansible's processes can read and write."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def locked(self, name: str) -> Iterator[None]:
+        with (self.path / f"{name}.lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def get(self, name: str) -> Any:
+        with suppress(FileNotFoundError):
+            return json.loads((self.path / f"{name}.json").read_bytes())
+        return None
+
+    def set(self, name: str, value: object) -> None:
+        partial = self.path / f"{name}.{os.getpid()}"
+        partial.write_text(json.dumps(value))
+        partial.replace(self.path / f"{name}.json")
+
+    def once(self, name: str, make: Callable[[], T]) -> T:
+        """Return what the first caller made."""
+        value: T = self.get(name)
+        if value is None:
+            with self.locked(name):
+                if (value := self.get(name)) is None:
+                    self.set(name, value := make())
+        return value
+
+
+def scratch() -> Folder:
+    """Return the folder that all runs of this ansible-playbook share."""
+    path = Path(constants.DEFAULT_LOCAL_TMP, "kubehosts")  # type: ignore[attr-defined]
+    path.mkdir(exist_ok=True)
+    return Folder(path)
+
+
+def file_name(*words: object) -> str:
+    """A host's name may hold any character, and be longer than a file's."""
+    return hashlib.sha256(json.dumps(words).encode()).hexdigest()[:32]
+
+
+class RunFolder(Folder):
+    """One of our playbooks has one run for all hosts. With a role, each host points to the run that it is in."""
+
+    @classmethod
+    def of_playbook(cls) -> RunFolder | None:
+        """Return the run of the playbook that is under way."""
+        path = scratch().path / "playbook"
+        return cls(path) if path.is_dir() else None
+
+    @classmethod
+    def begin_playbook(cls) -> RunFolder:
+        path = scratch().path / "playbook"
+        path.mkdir()
+        return cls(path)
+
+    @classmethod
+    def of(cls, host: str) -> RunFolder | None:
+        link = scratch().path / f"in-{file_name(host)}"
+        return cls.of_playbook() or (cls(link.readlink()) if link.is_symlink() else None)
+
+    @classmethod
+    def join(cls, play: str, hosts: Sequence[str]) -> RunFolder:
+        """Hosts that reach a role one after another are in the same run if they have reached it equally often."""
+        runs = (cls(scratch().path / f"{play}-{number}") for number in count(1))
+        run = next(run for run in runs if not (run.path / f"joined-{file_name(hosts[0])}").exists())
+        run.path.mkdir(exist_ok=True)
+        for name in map(file_name, hosts):
+            (run.path / f"joined-{name}").touch()
+            (run.path.parent / f"in-{name}").unlink(missing_ok=True)
+            (run.path.parent / f"in-{name}").symlink_to(run.path)
+        return run
+
+    def end(self, hosts: Iterable[str]) -> None:
+        """Leave the run, so that the next task of ours on these hosts needs a new plan."""
+        if self.path.name == "playbook":
+            self.path.rename(self.path.with_name(f"ended-{os.urandom(8).hex()}"))
+        else:
+            for host in hosts:
+                (self.path.parent / f"in-{file_name(host)}").unlink(missing_ok=True)
+
+    def store(self, plan: Plan) -> None:
+        lines = (f"\n{json.dumps(node)} {json.dumps(own)}" for node, own in memberships(plan).items())
+        self.set("nodes", "".join(lines))
+        self.set("brief", to_wire(Brief.of(plan)))
+        self.set("plan", to_wire(plan))
+
+    def plan(self) -> Plan:
+        return Plan.from_wire(self.get("plan"))
+
+    def brief(self) -> Brief:
+        return Brief.from_wire(self.get("brief"))
+
+    def membership(self, host: str) -> Membership | None:
+        """Return None for a host that is not a node. Only its own line is parsed."""
+        line = self.get("nodes").partition(f"\n{json.dumps(host)} ")[2].partition("\n")[0]
+        return Membership(*json.loads(line)) if line else None
+
+    def add(self, host: str, result: TaskResult) -> None:
+        name = f"results-{file_name(host)}"
+        self.set(name, [*(self.get(name) or ()), to_wire(result)])
+        if result.lost and result.lost.kind == "restart_failed":
+            self.set("stopped", to_wire(result.lost._replace(host=host)))
+
+    def log(self, host: str) -> Log:
+        return Log([TaskResult.from_wire(result) for result in self.get(f"results-{file_name(host)}") or ()])
+
+    def stopped_by(self) -> Finding | None:
+        """Return the failed restart after which no other is made."""
+        found = self.get("stopped")
+        return found and Finding(**found)
+
+    def so_far(self) -> Run:
+        plan = self.plan()
+        return Run(plan, {node: self.log(node) for node in plan.selection.nodes})
