@@ -60,21 +60,30 @@ def test_an_installed_collection_does_the_main_job(cluster, source, tarball, ori
     assert result.findings("left_out")[0]["fix"].endswith(" kubehosts.cluster.scale")
 
 
-def test_the_kubespray_example_publishes_names_before_the_join_and_verifies_after(cluster, tarball):
+@pytest.mark.parametrize("broken", [set(), {"w1"}], ids=["all is well", "a file cannot be written"])
+def test_the_kubespray_example_publishes_names_before_the_join_and_verifies_after(cluster, tarball, broken):
     outside = install(cluster, "collection", "install", tarball)
-    cluster.hosts(THREE_NODES)
+    python = cluster.folder / "installed-by-kubespray"
+    cluster.hosts(THREE_NODES.replace("w2 ", f"w2 ansible_python_interpreter={python} "))
+    for node in broken:
+        cluster.file(node).unlink()
+        cluster.file(node).mkdir()
     example = shutil.copy(REPO / "examples/kubespray/add-nodes.yml", cluster.folder)
-    # Stands in for Kubespray's playbook: it needs the names, and adds a group as Kubespray's does.
-    cluster.put(
-        "playbooks/scale.yml",
-        "- hosts: all\n  gather_facts: false\n  tasks:\n    - ansible.builtin.group_by: {key: k8s_cluster}\n"
-        "    - ansible.builtin.command: grep -q w2.cluster.local {{ etchosts_path }}\n",
-    )
+    # Stand-ins for Kubespray's playbooks. As in 2.27 and 2.28, facts.yml needs the group that boilerplate.yml adds.
+    for name, hosts, task in (
+        ("boilerplate", "all", "group_by: {key: k8s_cluster}"),
+        ("facts", "k8s_cluster:&w2", f"raw: ln -s {cluster.folder}/python {python}"),
+        ("scale", "k8s_cluster", f"raw: cp {cluster.file('w2')} {cluster.folder}/joined-{{{{ inventory_hostname }}}}"),
+    ):
+        cluster.put(f"playbooks/{name}.yml", f"- hosts: {hosts}\n  gather_facts: false\n  tasks:\n    - {task}\n")
 
     result = cluster.run(example, **outside)
 
-    assert (result.rc, result.report["playbook"], result.summary) == (0, "scale", ["3 nodes: 3 unchanged."])
+    joined = {path.name: THREE_LINES[0] in path.read_text() for path in cluster.folder.glob("joined-*")}
+    assert joined == {"joined-cp1": True, "joined-w1": True, "joined-w2": True}
+    assert (result.rc, result.report["playbook"], result.recap("failed")) == (2 if broken else 0, "scale", broken)
     assert len(result.summaries) == 2
+    assert broken or result.summary == ["3 nodes: 3 unchanged."]
 
 
 def test_the_readmes_commands_work_as_typed_in_a_clone(converged, source, tmp_path):
