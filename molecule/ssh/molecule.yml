@@ -18,7 +18,8 @@ scenario:
   create_sequence: [create]
   converge_sequence: [create, converge]
   destroy_sequence: [destroy]
-  test_sequence: [destroy, create, converge, idempotence, verify, destroy]
+  # The tests run the playbook themselves, and a second time to see that nothing changes.
+  test_sequence: [create, verify, destroy]
 verifier:
   name: testinfra
   options:

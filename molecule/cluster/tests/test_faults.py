@@ -12,7 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import client as api
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
-from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart_lease import NoTurnError, RestartLease
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart_lease import (
+    LeaseUnavailableError,
+    RestartLease,
+)
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
@@ -70,7 +73,7 @@ def test_a_run_that_outlives_its_turn_does_not_end_the_next_ones():
             time.sleep(1.1)
             later.enter_context(second.held(3600))
 
-        with pytest.raises(NoTurnError, match="Another run is restarting"):
+        with pytest.raises(LeaseUnavailableError, match="Another run is restarting"):
             later.enter_context(third.held(3600))
 
 
@@ -90,18 +93,59 @@ def test_a_dead_runs_lease_holds_restarts_until_it_expires(triple, name):
     assert [item["node"] for item in expired.report["restarted"]] == ["cp1"]
 
 
-def test_one_peer_is_enough_and_so_are_credentials_that_may_not_create_the_lease(triple):
-    peers, limited = [{"name": "cp2", "address": CP2.address}], "/etc/kubernetes/kubelet.conf"
-    options = {"peers": peers, "force": True, "kubeconfig": limited}
+def test_credentials_that_may_not_create_the_lease_restart_nothing(triple):
+    CP1.run("echo 192.0.2.9 new >>/etc/hosts")
+    options = {"peers": [{"name": "cp2", "address": CP2.address}], "kubeconfig": "/etc/kubernetes/kubelet.conf"}
+    before = triple.pids()
 
     unsure = triple.module(CP1, "control_plane_restart", discover_peers="require", **options)
-    result = triple.module(CP1, "control_plane_restart", discover_peers="try", **options)
+    dry, real = (triple.module(CP1, "control_plane_restart", *flag, **options) for flag in (["--check"], []))
+    forced = triple.module(CP1, "control_plane_restart", "--check", force=True, discover_peers="try", **options)
 
-    assert (unsure["outcome"], unsure["changed"]) == ("skipped", False)
     assert "The other control planes are not known" in unsure["reason"]
-    assert result["outcome"] == "restarted"
-    assert "may not create the restart's Lease" in result["notes"][-1]
-    assert CP1.run(f"kubectl --kubeconfig {limited} auth can-i -n kube-system create leases || true").startswith("no")
+    assert dry["reason"] == real["reason"]
+    assert (real["outcome"], "may not create the Lease" in real["reason"]) == ("skipped", True)
+    assert (forced["outcome"], triple.restarted_since(before)) == ("restarted", set())
+
+
+@pytest.fixture
+def endpoint_on_cp1():
+    """As with a controlPlaneEndpoint that is simply the first control plane."""
+    get = ("--namespace=kube-system", "get", "configmap", "kubeadm-config", "--output=jsonpath={.data}")
+    saved = TRIPLE.kubectl(*get)
+
+    def put(data):
+        TRIPLE.kubectl("--namespace=kube-system", "patch", "configmap", "kubeadm-config", f'--patch={{"data": {data}}}')
+
+    put(saved.replace(TRIPLE.lb.endpoint(cluster.LB_PORT), CP1.endpoint(cluster.APISERVER_PORT)))
+    yield
+    put(saved)
+
+
+def test_an_apiserver_that_serves_the_endpoint_is_refreshed_in_place(triple, endpoint_on_cp1):
+    triple.extra_names.clear()
+    name, _ = triple.add_name(CP1, CP2)
+    # A stand-in for kube-vip, on the node that holds its address.
+    CP2.write(
+        "/etc/systemd/system/vip.service", "[Service]\nEnvironment=address=10.98.0.99\nExecStart=/root/kube-vip 999\n"
+    )
+    CP2.run(
+        "cp /bin/sleep /root/kube-vip; ip address add 10.98.0.99/32 dev eth0; systemctl daemon-reload; systemctl start vip"
+    )
+    before = triple.pids()
+
+    with observe.polling([CP1, CP2]) as polls:
+        result = triple.scale()
+
+    assert (result.rc, triple.restarted_since(before), polls["cp1"].failures, polls["cp2"].failures) == (
+        0,
+        set(),
+        [],
+        [],
+    )
+    assert f"endpoint {CP1.address} is an address of this node" in reasons(result)["cp1"]
+    assert "kube-vip holds the cluster's endpoint 10.98.0.99" in reasons(result)["cp2"]
+    assert all(apiserver_sees(node, name) for node in (CP1, CP2))
 
 
 def test_no_apiserver_is_restarted_while_a_peer_is_down(triple, name, inventory):
@@ -160,7 +204,8 @@ def test_the_run_stops_at_an_apiserver_that_does_not_come_back(triple):
     assert polls["cp2"].failures == polls["cp3"].failures == observe.avoidable_failures(polls, [CP1]) == []
 
 
-def test_a_rerun_finishes_a_roll_that_was_killed(triple, name, assert_rolled):
+def test_a_rerun_finishes_a_roll_that_was_killed_also_with_no_groups(triple, name, assert_rolled):
+    triple.groups = {"ungrouped": [triple.cluster.worker, *CONTROL_PLANES]}
     before = triple.pids()
 
     with observe.polling(CONTROL_PLANES) as polls:

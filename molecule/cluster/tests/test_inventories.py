@@ -12,19 +12,27 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_stale_apiservers_roll_one_at_a_time(triple, assert_rolled, layout):
-    triple.groups = LAYOUTS[layout]
-    pod = triple.forget(W1)
+def test_any_layout_finds_the_stale_apiservers(triple):
+    """Real rolls have no groups in test_faults.py, and other words in test_other_layouts.py."""
+    triple.add_name()
+    for triple.groups in LAYOUTS.values():
+        result = triple.scale("--check")
 
-    with observe.polling(CONTROL_PLANES) as polls:
-        result = triple.scale()
+        assert (result.rc, result.report["control_planes"]) == (0, ["cp1", "cp2", "cp3"])
+        assert [item["node"] for item in result.report["restarted"]] == ["cp1", "cp2", "cp3"]
+        assert result.report["distributions"] == dict.fromkeys(("cp1", "cp2", "cp3", "w1"), "kubeadm")
 
-    assert (result.rc, result.report["control_planes"]) == (0, ["cp1", "cp2", "cp3"])
-    assert [triple.kubectl("logs", pod.name, via=node) for node in CONTROL_PLANES] == ["hello\n"] * 3
-    assert [item["node"] for item in result.report["restarted"]] == ["cp1", "cp2", "cp3"]
-    assert result.report["distributions"] == dict.fromkeys(("cp1", "cp2", "cp3", "w1"), "kubeadm")
-    assert_rolled(polls)
+
+def test_a_floating_address_gives_way_to_the_nodes_own_also_while_the_api_is_down(single):
+    single.groups = {"masters": [SOLO], "workers": [WA]}
+    single.variables["etchosts_domain"] = "cluster.local"
+    single.host_variables["wa"].update(ansible_host="203.0.113.15", ansible_ssh_extra_args=f"-o HostName={WA.address}")
+
+    result = single.scale()
+    blind = single.scale(etchosts_kubeconfig="/no/such/file")
+
+    assert (result.rc, result.report["nodes"]["changed"], result.kinds("warning")) == (0, [], set())
+    assert (blind.report["nodes"]["changed"], "api_unavailable" in blind.kinds("warning")) == ([], True)
 
 
 def test_with_no_groups_a_control_plane_that_is_off_stops_the_roll(triple):
@@ -68,7 +76,7 @@ def test_a_second_pool_is_written_and_a_database_sees_no_connection(single, data
     limited = single.scale("--limit", "solo,wa")
     assert (limited.rc, limited.findings("left_out")[0]["nodes"]) == (2, ["wb"])
     assert single.kubectl("logs", pod.name) == "hello\n"
-    assert single.audit().summary[0] == "Audit of 3 nodes: no problems."
+    assert single.audit().summary[1] == "Audit of 3 nodes: no problems."
 
     assert single.play("playbooks/uninstall.yml").rc == 0
     assert (WB.read("/etc/hosts"), connections(database)) == (pristine, before)

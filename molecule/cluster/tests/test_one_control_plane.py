@@ -43,16 +43,6 @@ def test_a_new_worker_is_reachable_when_the_run_ends_with_no_restart(single, mea
     measured(f"0 failed requests beside {len(polls['lb'].successes)}")
 
 
-def test_force_restarts_even_the_only_control_plane(single):
-    before = single.pids()
-
-    result = single.scale("--tags", "restart", rolling_restart_force=True)
-
-    assert result.rc == 0
-    assert single.restarted_since(before) == {("solo", "kubelet"), ("solo", "kube-apiserver")}
-    assert single.kubectl("get", "--raw=/readyz", via=SOLO) == "ok"
-
-
 def test_workers_kubelets_restart_only_if_asked_and_only_once(single):
     single.add_name()
     before = single.pids()
@@ -65,9 +55,8 @@ def test_workers_kubelets_restart_only_if_asked_and_only_once(single):
     assert single.restarted_since(before) == set()
 
 
-def test_a_peer_that_is_this_node_does_not_make_a_restart_safe(single):
-    single.add_name()
-    assert single.scale("--tags", "etchosts").rc == 0
+def test_the_module_restarts_nothing_that_it_cannot_restart_safely(single):
+    SOLO.run("echo 192.0.2.9 new >>/etc/hosts")
     before = single.pids()
 
     result = single.module(SOLO, "control_plane_restart", peers=[{"name": "twin", "address": SOLO.address}])
@@ -76,14 +65,12 @@ def test_a_peer_that_is_this_node_does_not_make_a_restart_safe(single):
     assert "only control plane" in result["reason"]
     assert single.restarted_since(before) == set()
 
-
-def test_force_does_not_override_a_hold(single):
+    # Force overrides no hold.
     result = single.module(SOLO, "control_plane_restart", force=True, hold="cp2 was unreachable")
 
     assert (result["outcome"], result["reason"], result["changed"]) == ("skipped", "cp2 was unreachable.", False)
 
-
-def test_an_apiserver_is_not_trusted_under_another_authority(single):
+    # An apiserver is not trusted under another authority.
     SOLO.run("""
         other=$(base64 -w0 /etc/kubernetes/pki/front-proxy-ca.crt)
         sed "s|authority-data: .*|authority-data: $other|" /etc/kubernetes/admin.conf >/tmp/other
@@ -96,7 +83,6 @@ def test_an_apiserver_is_not_trusted_under_another_authority(single):
     assert "TLS" in info["reason"]
     assert (restart["outcome"], restart["changed"]) == ("skipped", False)
 
-
-def test_a_worker_has_no_apiserver(single):
+    # A worker has none.
     assert single.module(WA, "control_plane_restart", force=True)["outcome"] == "absent"
     assert single.module(WA, "apiserver_info")["present"] is False

@@ -43,8 +43,9 @@ def run_apiserver_as_unit(node):
 def test_other_units_anonymous_auth_off_and_a_shutdown_delay(triple, assert_rolled):
     changes = {CP1: rename_kubelets_unit, CP2: harden_apiserver, CP3: run_apiserver_as_unit}
     nodes.each(lambda node: changes[node](node), changes)
+    triple.groups = {"brains": CONTROL_PLANES, "muscle": [TRIPLE.worker]}
     triple.add_name()
-    assert triple.scale("--tags", "etchosts").rc == 0
+    assert triple.scale("--tags", "etchosts", "--skip-tags", "refresh").rc == 0
     # A host process reads the node's own file.
     assert triple.module(CP3, "control_plane_restart")["outcome"] == "current"
     before = triple.pids()

@@ -2,8 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from tools.lab import cluster, workloads
 from tools.lab.cluster import SOLO, WA
 from tools.lab.workloads import Pod
@@ -139,9 +137,8 @@ def test_pods_may_start_and_stop_meanwhile(single):
     assert steady.resolve(f"churn-{number}") == f"192.0.2.{number}"
 
 
-@pytest.mark.parametrize("name", ["pod_hosts", "control_plane_restart"])
-def test_without_root_it_fails_rather_than_finding_nothing(single, name):
-    result = single.module(SOLO, name, "--user=ops", "--check")
+def test_without_root_it_fails_rather_than_finding_nothing(single):
+    for name in ("pod_hosts", "control_plane_restart"):
+        result = single.module(SOLO, name, "--user=ops", "--check")
 
-    assert result["rc"] != 0
-    assert "become" in result["msg"]
+        assert (result["rc"] != 0, "become" in result["msg"]) == (True, True)

@@ -1,5 +1,7 @@
 """The main job: a worker joins a cluster whose apiservers dial kubelets by name."""
 
+import json
+
 import pytest
 
 from tools.lab import observe
@@ -41,21 +43,39 @@ def test_a_rolling_restart_cures_no_such_host(triple, assert_rolled):
     assert again.rc == 0
     assert again.report["nodes"]["changed"] == again.report["restarted"] == again.report["refreshed"] == []
     assert triple.state() == state
+    assert len([line for line in again.output.partition("PLAY RECAP")[0].splitlines() if line]) <= 2 + 25
     assert triple.audit().rc == 0
 
 
-def test_so_does_a_run_with_no_restart(triple, measured):
+ROLE = [{"hosts": "all", "gather_facts": False, "roles": ["kubehosts.cluster.etchosts"]}]
+
+
+def test_so_do_the_tag_etchosts_and_the_role_with_no_restart(triple, tmp_path, measured):
     pod = triple.forget(W1)
     before = triple.pids()
+    (tmp_path / "role.yml").write_text(json.dumps(ROLE))
 
     with observe.polling(CONTROL_PLANES) as polls:
-        result = triple.scale("--skip-tags", "restart")
+        tagged = triple.scale("--tags", "etchosts", "--limit", "cp1,cp2")
+        role = triple.play(tmp_path / "role.yml")
         assert_logs_and_exec_work(pod)
 
-    assert result.rc == 0
-    assert triple.restarted_since(before) == set()
+    assert (tagged.rc, role.rc, triple.restarted_since(before)) == (0, 0, set())
+    assert {"etcd-cp1", "kube-apiserver-cp1"} <= {one["name"] for one in tagged.report["refreshed"]}
+    assert {"etcd-cp3", "kube-apiserver-cp3"} <= {one["name"] for one in role.report["refreshed"]}
     assert [failure for poll in polls.values() for failure in poll.failures] == []
     measured(f"0 failed requests beside {sum(len(poll.successes) for poll in polls.values())}")
+
+
+def test_a_node_that_leaves_the_inventory_keeps_its_name_unless_it_is_excluded(triple):
+    triple.nodes.remove(W1)
+    before = triple.state()
+
+    result = triple.scale()
+
+    assert (result.rc, result.kinds("warning"), triple.state()) == (0, {"node_not_in_inventory"}, before)
+    excluded = triple.scale("--check", "--tags", "etchosts", etchosts_exclude="w1")
+    assert excluded.report["changes"][0]["removed"] == [{"names": ["w1", "w1.cluster.local"], "address": W1.address}]
 
 
 def test_check_mode_says_what_would_be_restarted_and_touches_nothing(triple):

@@ -69,6 +69,7 @@ def test_the_only_apiserver_keeps_its_wrong_connection_and_the_run_says_so(singl
     (found,) = single.audit().findings("apiserver_wrong_kubelet")
     assert "keeps its old connection" in found["detail"]
     follow(found["fix"])
+    assert single.restarted_since(before) == {("solo", "kubelet"), ("solo", "kube-apiserver")}
     # The worker's kubelet has each request authorized through the load balancer, which readmits a server seconds late.
     single.cluster.wait_until_serving(SOLO)
     assert single.kubectl("logs", pod.name, via=SOLO) == "hello\n"

@@ -51,13 +51,20 @@ def cloud():
 @pytest.fixture
 def kubespray(inventory):
     """kubespray(nodes, variables, host_variables) is an inventory whose first node is the control plane."""
-    return lambda members, *rest: inventory({"kube_control_plane": members[:1], "kube_node": members[1:]}, *rest)
+
+    def write(members, variables=None, host_variables=None):
+        groups = {"kube_control_plane": members[:1], "kube_node": members[1:]}
+        return inventory(groups, {"ip": "{{ ansible_host }}", **(variables or {})}, host_variables)
+
+    return write
 
 
 @pytest.fixture
-def three(plain, kubespray, play):
+def three(plain):
     """Three nodes that know each other."""
-    assert play("scale.yml", kubespray(plain[:3]), "--tags", "etchosts").rc == 0
+    lines = "".join(f"{node.address} {node.name}.cluster.local {node.name}\n" for node in plain[:3])
+    block = f"# BEGIN kubehosts cluster nodes\n{lines}# END kubehosts cluster nodes\n"
+    nodes.each(lambda node: node.run("cat >>/etc/hosts", stdin=block), plain[:3])
     return plain[:3]
 
 

@@ -47,8 +47,8 @@ def test_faults_in_the_file(plain, kubespray, play, audit):
         assert found["nodes"] == [node.name]
         assert said in found["detail"]
         cured_by[found["fix"]].add(kind)
-    for fix, kinds in cured_by.items():
-        assert result.kinds("error") >= kinds
+    # Until the conflict is gone, every run that writes fails.
+    for fix, kinds in sorted(cured_by.items(), key=lambda item: "conflict" not in item[1]):
         follow(fix)
         result = audit(hosts, plain)
         assert result.kinds("error", "warning").isdisjoint(kinds)

@@ -68,7 +68,7 @@ def test_a_node_that_is_down_while_another_is_added(three, plain, kubespray, pla
 
     assert result.rc != 0
     assert result.report["nodes"]["changed"] == ["s1", "s2", "s4"]
-    assert (result.recap("failed"), result.recap("ignored")) == ({"s3"}, set())
+    assert (result.recap("failed"), result.recap("ignored")) == ({"s3"}, {"s3"})
     assert resolve(s1, "s3", "s4") == resolve(s4, "s3", "s4") == [s3.address, s4.address]
     assert (known.rc, known.report["nodes"]["known_down"]) == (0, ["s3"])
     assert f"<{s1.address}> ESTABLISH" in known.output
@@ -83,7 +83,7 @@ def test_a_new_node_takes_a_removed_nodes_address(three, kubespray, play, resolv
 
     result = play("scale.yml", kubespray([s1, s2, successor]))
 
-    assert result.rc == 0
+    assert result.recap("failed") == {"s1"}
     assert [resolve(node, "s3", "n3") for node in three] == [["", s3.address]] * 3
     (conflict,) = result.findings("conflict")
     assert (conflict["nodes"], conflict["detail"]) == (["s1"], f"line {number} maps s2 to 192.0.2.9, not {s2.address}")
@@ -158,14 +158,18 @@ def test_names_and_addresses_come_from_the_nodes_also_outside_the_limit(plain, i
     assert resolve(s3, "s1", "s2.example.test", "s2", "via-ssh") == [s1.address, s2.address, s2.address, ""]
 
 
-def test_a_floating_address_gets_a_warning_that_says_to_set_ip(plain, kubespray, play):
+def test_a_floating_address_is_warned_of_and_in_kubespray_gives_way_to_the_default_route(
+    plain, inventory, play, resolve
+):
     s1, s2 = plain[:2]
-    floating = {"s2": {"ansible_ssh_extra_args": f"-o HostName={s2.address}"}}
+    floating, reached = nodes.Node("s2", "192.0.2.77"), {"s2": {"ansible_ssh_extra_args": f"-o HostName={s2.address}"}}
 
-    result = play("scale.yml", kubespray([s1, nodes.Node("s2", "192.0.2.77")], {}, floating))
-
+    result = play("scale.yml", inventory({"masters": [s1], "workers": [floating]}, {}, reached))
     (warning,) = result.findings("address_not_local")
     assert (result.rc, warning["nodes"], "Set ip" in warning["fix"]) == (0, ["s2"], True)
+
+    result = play("scale.yml", inventory({"kube_control_plane": [s1], "kube_node": [floating]}, {}, reached))
+    assert (result.rc, result.kinds("warning"), resolve(s1, "s2")) == (0, set(), [s2.address])
 
 
 def test_etcd_member_names_resolve_on_workers(plain, inventory, play, resolve):

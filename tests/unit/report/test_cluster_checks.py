@@ -2,6 +2,7 @@
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.records import ClusterInfo, KubeletCheck
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.cluster_checks import need_for_names
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import TaskResult
 
 from tests.support.reporting import CONTROL_PLANE, hosts, report, visited
@@ -65,3 +66,31 @@ def test_the_inventory_is_blamed_for_a_wrong_kubelet_only_if_its_address_is_not_
     findings = verified(node("n1", "10.0.0.1", "wrong_node", answered_by="n0"), n1={"ip": address})["findings"]
     (fix,) = [finding["fix"] for finding in findings if finding["kind"] == "apiserver_wrong_kubelet"]
     assert (fix.startswith("correct the address"), fix.endswith("-e etchosts_on_conflict=remove")) == (blamed, True)
+
+
+@pytest.mark.parametrize(
+    ("other", "kind", "hosts"),
+    [
+        (("stranger", "10.0.0.77"), "node_not_in_inventory", []),
+        (("worker-one", "10.0.0.1"), "node_name_mismatch", ["n1"]),
+        (("n1", "10.0.0.77"), "node_address_mismatch", ["n1"]),
+    ],
+)
+def test_a_node_that_disagrees_with_the_inventory_is_named(other, kind, hosts):
+    found = [one for one in verified(node(*other))["findings"] if one["kind"] != "node_not_joined"]
+
+    assert [(one["kind"], one["nodes"]) for one in found] == [(kind, hosts)]
+    assert any(word in found[0]["detail"] for word in other)
+
+
+@pytest.mark.parametrize(
+    ("target", "uses", "wanted"),
+    [("10.0.0.1", [], []), ("n1", [], ["kubelets by name"]), ("10.0.0.1", ["etcd's members (a)"], ["etcd's members"])],
+)
+def test_the_need_for_names_comes_from_what_the_apiservers_dial(target, uses, wanted):
+    check = ClusterInfo(True, nodes=[KubeletCheck("n1", target=target)], uses_of_names=uses)
+
+    found = need_for_names({"a": check, "b": check, "down": ClusterInfo(False)})
+
+    assert [word in use for word, use in zip(wanted, found, strict=True)] == [True] * len(wanted)
+    assert need_for_names({"down": ClusterInfo(False)}) is None
