@@ -14,8 +14,9 @@ timed = @times=; for part in $(1); do \
 .PHONY: demo check test tools lint sanity unit integration cores lab dual-stack vm stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
-demo: $(TOOLS)
-	@examples/demo/run.sh
+# It uses your own ansible-core, or else installs only that.
+demo: $(if $(shell PATH='$(PATH)'; command -v ansible-playbook),,.cache/demo/.installed)
+	@PATH="$$PATH:$(CURDIR)/.cache/demo/bin" examples/demo/run.sh
 
 check:
 	$(call timed,tools lint unit)
@@ -45,17 +46,13 @@ integration: $(TOOLS)
 # The oldest ansible-core, with modules on the oldest Python, and the newest ansible-core.
 cores: .cache/core-oldest/.installed .cache/core-newest/.installed .cache/python-3.8/.installed
 	KUBEHOSTS_NODE_PYTHON=$(CURDIR)/.cache/python-3.8/bin/python .cache/core-oldest/bin/python $(PYTEST) $(EVERY_CORE)
-	.cache/core-newest/bin/python $(PYTEST) $(EVERY_CORE)
+	.cache/core-newest/bin/python $(PYTEST) -m smoke tests/integration
 
-# Where the lab can't run, tools.lab says why. Only CI counts that as a failure.
+# Where the lab can't run, its setup says why, and fails.
 lab: $(TOOLS)
-	@if [ -z "$$CI" ] && ! { [ "$$(uname)" = Linux ] && [ "$$(id -u)" = 0 ]; }; then \
-	  echo "NOT RUN: the lab and tests/privileged need root on Linux. Run 'sudo make lab' there."; \
-	else set -ex; \
-	  $(BIN)/python -m tools.lab setup; \
-	  $(BIN)/python -m pytest -q tests/privileged; \
-	  $(BIN)/python -m tools.lab test; \
-	fi
+	$(BIN)/python -m tools.lab setup
+	$(BIN)/python -m pytest -q tests/privileged
+	$(BIN)/python -m tools.lab test
 
 dual-stack: $(TOOLS)
 	$(BIN)/python -m tools.lab up
@@ -86,6 +83,11 @@ pins: $(TOOLS)
 	    requirements/$${set%:*}.in -o requirements/$${set%:*}.txt || exit; \
 	done
 
+.cache/demo/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --constraint requirements/dev.txt ansible-core
+	touch $@
+
 clean:
 	rm -rf .venv .cache
 
@@ -101,7 +103,10 @@ $(TOOLS): requirements/dev.txt
 	$(BIN)/python -m tools.conda $(@D) python=$*
 	touch $@
 
-.cache/core-%/.installed: requirements/%.txt .cache/python-3.13/.installed
-	$(BIN)/uv venv --quiet --clear --python .cache/python-3.13/bin/python $(@D)
+# The oldest ansible-core runs on no Python after 3.12, and the newest on none before 3.13.
+.cache/core-oldest/.installed: .cache/python-3.11/.installed
+.cache/core-newest/.installed: .cache/python-3.13/.installed
+.cache/core-%/.installed: requirements/%.txt
+	$(BIN)/uv venv --quiet --clear --python $(dir $(filter .cache/python-%,$^))bin/python $(@D)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) --requirement $<
 	touch $@

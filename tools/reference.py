@@ -73,13 +73,13 @@ def _sections() -> Iterator[str]:
         ("Returns", "Meaning"), ((f"`{name}`", _text(value["description"])) for name, value in returned.items())
     )
 
-    yield "## Other modules\n\nThe roles run these for you. `ansible-doc kubehosts.cluster.NAME` gives their options."
+    yield "## Other modules\n\nThese are for your own tasks. `ansible-doc kubehosts.cluster.NAME` gives their options."
     yield _table(("Name", "Job"), ((f"`{name}`", module_page(name)["short_description"]) for name in OTHER_MODULES))
 
     yield "## Kinds of finding"
-    yield "The usual severity in a run that writes, and in an audit. [Audit and report](report.md) has the exceptions."
+    yield "The table gives the usual severity in a run that writes, and in an audit. [Exit codes and the report](report.md#findings) has the exceptions."
     kinds = importlib.import_module(f"{PLUGINS}.plugin_utils._report.kinds").KINDS
-    rows = ((f"`{name}`", kind.writing, kind.looking, kind.meaning) for name, kind in kinds.items())
+    rows = ((f"`{name}`", kind.writing, kind.read_only, kind.meaning) for name, kind in kinds.items())
     yield _table(("Kind", "Run", "Audit", "Meaning"), rows)
 
 

@@ -1,5 +1,5 @@
 ---
-# An image for AWX, whose stock one has too old an ansible-core. In a clone:
+# An image for AWX, whose stock one may have too old an ansible-core. In a clone:
 #   ansible-galaxy collection build --output-path examples/awx
 #   ansible-builder build --file examples/awx/execution-environment.yml --tag kubehosts-ee
 version: 3
@@ -11,7 +11,7 @@ dependencies:
     package_system: python3.12
     python_path: /usr/bin/python3.12
   ansible_core:
-    package_pip: ansible-core>=2.18
+    package_pip: ansible-core>=2.16
   ansible_runner:
     package_pip: ansible-runner
   system:

@@ -8,12 +8,14 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control import (
     cluster_info,
+    endpoints,
     kubelet_check,
     peers,
     readiness,
@@ -177,6 +179,50 @@ def test_kubelets_that_the_time_did_not_cover_are_unchecked_not_fine(serve, tmp_
     nodes = check_kubelets(tmp_path, serve(nodes=[node(f"silent{number}") for number in range(100)]), timeout=4)
 
     assert [one.status for one in nodes] == ["unchecked"] * 100
+
+
+def test_the_time_for_kubelets_grows_with_the_cluster(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster_info, "_SECONDS_BESIDES_KUBELETS", 3)
+    monkeypatch.setattr(kubelet_check, "_THREADS", 1)
+    usual = Handler.usual
+    # Together, these kubelets take longer than the time that does not depend on their number.
+    monkeypatch.setattr(
+        Handler, "usual", lambda self, url: time.sleep(0.1 * ("/proxy/" in url.path)) or usual(self, url)
+    )
+
+    nodes = check_kubelets(tmp_path, serve(nodes=[node(f"w{number}") for number in range(40)]), timeout=None)
+
+    assert [one.status for one in nodes] == ["ok"] * 40
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "served"),
+    [("192.0.2.1:{port}", True), ("192.0.2.1:1", False), ("192.0.2.2:{port}", False), ("127.0.0.1:{port}", False)],
+)
+def test_the_endpoint_is_served_here_only_on_this_nodes_address_and_this_port(
+    serve, tmp_path, monkeypatch, endpoint, served
+):
+    monkeypatch.setattr(endpoints, "is_local", lambda address: address != "192.0.2.2")
+    record = {"data": {}}
+    port = serve(answers={"/api/v1/namespaces/kube-public/configmaps/cluster-info": [(200, record)]})
+    record["data"]["kubeconfig"] = f"clusters:\n- cluster:\n    server: https://{endpoint.format(port=port)}\n"
+    own = apiserver(port)
+
+    assert bool(endpoints.served_endpoint(own, own.sign_in(str(tmp_path / "config")))) is served
+
+
+def test_what_else_goes_by_name_is_found_in_the_flags_and_kubeadms_record(serve, tmp_path):
+    record = {"data": {"ClusterConfiguration": "controlPlaneEndpoint: lb.test:6443\n"}}
+    port = serve(answers={"/api/v1/namespaces/kube-system/configmaps/kubeadm-config": [(200, record)]})
+    own = apiserver(port, "--etcd-servers=https://127.0.0.1:2379,https://localhost:2379")
+    own.node.processes.append(
+        Process(0, 0, "etcd", ("--initial-cluster=a=https://etcd-a:2380,b=https://[fd00::2]:2380",))
+    )
+
+    assert endpoints.uses_of_names(own, own.sign_in(str(tmp_path / "config"))) == [
+        "etcd's members reach one another by name (etcd-a)",
+        "the API's endpoint is a name (lb.test)",
+    ]
 
 
 SUMMARY = "/api/v1/nodes/w1/proxy/stats/summary"

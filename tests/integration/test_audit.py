@@ -12,7 +12,7 @@ def test_a_clean_cluster_takes_one_line(converged):
 
     (line,) = result.summary
     assert (result.rc, converged.module_runs()) == (0, 3)
-    assert line.startswith("Audit of 3 nodes: no problems. Skipped: pods")
+    assert line.startswith("Audit of 3 nodes: no problems. The pods, the resolver and the API were not checked")
 
 
 def test_lines_that_others_wrote_count_on_a_cluster_that_never_used_the_collection(cluster):
@@ -24,7 +24,7 @@ def test_lines_that_others_wrote_count_on_a_cluster_that_never_used_the_collecti
     result = cluster.run("audit")
 
     assert [(found["kind"], found["nodes"], found["detail"]) for found in result.report["findings"]] == [
-        ("drift_missing", ["w2"], "w1 w1.cluster.local (found nothing, want 192.0.2.21)")
+        ("drift_missing", ["w2"], "the hosts file lacks w1 w1.cluster.local (found nothing, want 192.0.2.21).")
     ]
 
 

@@ -21,6 +21,7 @@ def hosts(tmp_path):
     return put(tmp_path / "etc/hosts")
 
 
+@pytest.mark.smoke
 def test_add_repeat_change_and_remove(hosts):
     first = hosts_block(hosts, entries=[{"address": "10.0.0.1", "names": ["N1.lab", "n1"]}])
     assert hosts.read_bytes() == BASE + marked(b"10.0.0.1 n1.lab n1\n")

@@ -47,17 +47,34 @@ def test_the_tarball_holds_only_what_users_need(tarball):
     assert not [name for name in names if "__pycache__" in name or "ansible_collections" in name]
 
 
+BUILD_GUARD = """
+import sys
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import node_code
+assert node_code.__file__.startswith(sys.argv[1])
+open("guard.pyz", "wb").write(node_code.build_guard())
+"""
+
+
 @pytest.mark.parametrize("origin", ["tarball", "git"])
-@pytest.mark.parametrize("by", ["name", "requirements"])
-def test_an_installed_collection_does_the_main_job(cluster, source, tarball, origin, by):
-    where, kind = (tarball, "file") if origin == "tarball" else (f"git+file://{source}", "git")
-    requirements = cluster.put("requirements.yml", f"collections:\n  - {{name: '{where}', type: {kind}}}\n")
-    outside = install(cluster, *(("collection", "install", where) if by == "name" else ("install", "-r", requirements)))
+def test_an_installed_collection_runs_scale_builds_the_guard_and_loads_the_plugin(cluster, source, tarball, origin):
+    (example,) = re.findall(r"(?s)```yaml\n# requirements.yml\n(.*?)```", (REPO / "docs/inventory.md").read_text())
+    requirements = cluster.put("requirements.yml", re.sub(r"https://\S+", f"file://{source}", example))
+    outside = install(
+        cluster, *(("collection", "install", tarball) if origin == "tarball" else ("install", "-r", requirements))
+    )
+    installed = str(cluster.folder / "installed")
 
     result = cluster.run("kubehosts.cluster.scale", "--limit", "w1", **outside)
+    built = tool("python", "-c", BUILD_GUARD, installed, cwd=cluster.folder, env={"PYTHONPATH": installed})
+    started = tool("python", "-I", "-S", "guard.pyz", cwd=cluster.folder)
+    source = cluster.put("a.kubehosts.yml", "plugin: kubehosts.cluster.nodes\nnames: [w*]\nkubeconfig: missing\n")
+    listed = tool("ansible-inventory", "-i", source, "--graph", **outside)
 
     assert cluster.block("w1") == THREE_LINES
     assert result.findings("left_out")[0]["fix"].endswith(" kubehosts.cluster.scale")
+    # Outside systemd, the guard loads all of its code and then declines to run.
+    assert (built.returncode, "This is a service" in started.stdout) == (0, True)
+    assert "is missing, is malformed" in " ".join(listed.stdout.split())
 
 
 @pytest.mark.parametrize("broken", [set(), {"w1"}], ids=["all is well", "a file cannot be written"])
@@ -86,23 +103,34 @@ def test_the_kubespray_example_publishes_names_before_the_join_and_verifies_afte
     assert broken or result.summary == ["3 nodes: 3 unchanged."]
 
 
-def test_the_readmes_commands_work_as_typed_in_a_clone(converged, source, tmp_path):
-    clone = tmp_path / "clone"
+def commands_of(page):
+    return re.findall(r"(?s)```sh\n(.*?)```", (REPO / page).read_text())
+
+
+def shell(script, folder, home):
+    """Run commands as a reader would paste them, and return their output."""
+    env = {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
+    typed = [*no_network(), "sh", "-ec", script]
+    return subprocess.run(typed, cwd=folder, env=env, input="", stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def test_the_manuals_commands_work_as_typed(converged, source, tmp_path):
+    """Those that need a cluster are left to the lab."""
+    clone, lesson = tmp_path / "clone", tmp_path / "lesson"
     subprocess.run(["git", "clone", "--quiet", source, clone], check=True)
     (clone / "inventory").symlink_to(converged.inventory)
     converged.put("inventory/group_vars/all/root.yml", "ansible_become: false\n")
-    (clone / ".venv").symlink_to(REPO / ".venv")
-    os.utime(clone / "requirements/dev.txt", (0, 0))  # So that make takes the tools as they are.
-    readme = (clone / "README.md").read_text()
-    (example,) = re.findall(r"(?s)```yaml\n# requirements.yml\n(.*?)```", readme)
-    (clone / "requirements.yml").write_text(re.sub(r"https://\S+", f"file://{source}", example))
-    commands = [line for block in re.findall(r"(?s)```sh\n(.*?)```", readme) for line in block.splitlines() if line]
-    commands += re.findall(r"`(ansible-[^`]+)`", readme)
-    env = {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
+    lesson.mkdir()
+    pages = ("README.md", "docs/inventory.md", "docs/troubleshooting.md", "docs/runbook.md")
+    lines = [
+        line.partition(" #")[0].strip() for page in pages for block in commands_of(page) for line in block.splitlines()
+    ]
 
-    assert len(commands) >= 7
-    for command in [*commands, "ansible-galaxy collection install --force ."]:
-        typed = [*no_network(), "sh", "-c", command.replace("make test", "make --dry-run test")]
-        subprocess.run(typed, cwd=clone, env=env, stdin=subprocess.DEVNULL, check=True)
-    assert (tmp_path / ".ansible/collections/ansible_collections/kubehosts/cluster/MANIFEST.json").exists()
+    shell("\n".join(dict.fromkeys(lines)).replace("make test", "make --dry-run test"), clone, tmp_path)
+    output = shell("".join(commands_of("docs/tutorial.md")), lesson, tmp_path)
+
+    shown = re.findall(r"(?s)```text\n(.*?)```", (REPO / "docs/tutorial.md").read_text())
+    assert [text in output for text in shown] == [True] * 3
+    assert set(converged.files().values()) == {(lesson / "nodes/cp1").read_text()} == {"127.0.0.1 localhost\n"}
+    assert not (clone / ".venv").exists()
     assert subprocess.check_output(["git", "status", "--porcelain", "--untracked-files=no"], cwd=clone) == b""

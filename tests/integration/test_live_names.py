@@ -19,6 +19,7 @@ def give_default_route(cluster, host, address):
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_a_source_that_ansible_could_not_read_stops_everything_and_a_readme_does_not(converged):
     converged.hosts(THREE_NODES.replace("w2 ip=192.0.2.22\n", ""))
     more = converged.put("inventory/more", "[gpu\n[kube_node]\nw2 ip=192.0.2.22\n")
@@ -69,7 +70,7 @@ def test_a_line_that_sends_a_nodes_name_elsewhere_fails_a_worker_and_its_removal
 
     for result in (cluster.write(), cluster.play(ROLE)):
         assert (result.rc, result.recap("failed")) == (2, {"w1"})
-        assert "ERROR conflict on w1: line 2 maps w2 to 192.0.2.99, not 192.0.2.22" in result.summary
+        assert "ERROR conflict on w1: line 2 maps w2 to 192.0.2.99, not 192.0.2.22." in result.summary
     before = cluster.file("w1").read_text()
 
     assert cluster.write("--limit=w1", etchosts_on_conflict="remove").rc == 0

@@ -20,6 +20,7 @@ def w2_is_off(converged):
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_the_node_that_is_off_is_the_one_that_fails_and_the_summary_is_above_the_recap(w2_is_off):
     result = w2_is_off.run("scale")
 
@@ -33,6 +34,7 @@ def test_the_node_that_is_off_is_the_one_that_fails_and_the_summary_is_above_the
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_no_play_runs_after_a_failed_run(w2_is_off):
     mark = w2_is_off.folder / "mark"
     later = f"- {{hosts: cp1, gather_facts: false, tasks: [{{ansible.builtin.raw: touch {mark}}}]}}"

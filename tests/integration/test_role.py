@@ -26,6 +26,7 @@ if mitogen := importlib.util.find_spec("ansible_mitogen"):  # Not pinned for a c
 
 @pytest.mark.every_core
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.smoke
 def test_every_way_to_run_gives_the_same_files_and_one_summary(cluster, way):
     keywords, env = WAYS[way]
     cluster.put("inventory/group_vars/kube_node.yml", FROM_FACTS)
@@ -88,6 +89,7 @@ def test_a_condition_that_is_false_on_the_first_host_skips_only_that_host(cluste
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_two_clusters_share_an_admin_host_and_parameters_outrank_the_inventory(cluster):
     cluster.hosts(
         "[etchosts_nodes]\nadmin\n[one]\na ip=192.0.2.1 etchosts_domain=x.test\n[two]\nb ip=192.0.2.2\n"
@@ -110,6 +112,7 @@ def test_two_clusters_share_an_admin_host_and_parameters_outrank_the_inventory(c
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_several_sources_a_script_variable_files_templates_and_vaulted_values(cluster):
     password = cluster.put("password", "not a secret")
     vaulted = tool("ansible-vault", "encrypt_string", "--vault-password-file", password, "-n", "ip", "192.0.2.31")

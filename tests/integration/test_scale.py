@@ -40,6 +40,7 @@ def test_a_run_with_nothing_to_do_takes_one_module_run_a_node_and_one_line(conve
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_check_mode_touches_nothing_and_gives_the_real_summary(converged):
     converged.hosts(THREE_NODES.replace("192.0.2.22", "192.0.2.99") + "w3 ip=192.0.2.23\n")
     converged.boot("w3")
@@ -58,6 +59,7 @@ def test_check_mode_touches_nothing_and_gives_the_real_summary(converged):
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_every_inventory_error_comes_once_and_nothing_is_written(cluster):
     cluster.hosts(
         THREE_NODES.replace("192.0.2.21", "192.0.2.021")
@@ -93,6 +95,7 @@ def test_a_limit_gives_the_full_table_then_fails_with_the_command_that_finishes(
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_a_down_node_whose_address_is_a_fact_keeps_its_line_in_place(converged):
     converged.hosts(THREE_NODES.replace("w1 ip=192.0.2.21", f"w1 {DOWN}") + "w3 ip=192.0.2.23\n")
 
@@ -189,6 +192,7 @@ def test_a_batch_size_that_is_no_number_above_0_is_refused_and_does_not_cut_the_
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_the_report_goes_to_awx_even_from_a_failed_run(converged):
     result = converged.run("scale", "--limit", "w1", env={"ANSIBLE_SHOW_CUSTOM_STATS": "1"})
 
@@ -216,7 +220,7 @@ def test_preview_shows_each_source_and_connects_to_nothing(cluster):
     assert result.summary[3:] == [
         f"{THREE_LINES[2]}  # w2, from ip",
         f"{W3}  # w3, from ansible_host unless its facts or its Node give another",
-        "# w4: not known without its facts. So far: w4.cluster.local w4",
+        "# w4: its line is not known without its facts. So far: w4.cluster.local w4",
         "192.0.2.9 nfs.cluster.local nfs  # nfs, from ip, not a node",
         "# Nodes, since they are in the group kube_control_plane: cp1",
         "# Nodes, since they are in the group kube_node: w1, w2, w3, w4",

@@ -22,6 +22,7 @@ def render(cluster):
 
 
 @pytest.mark.every_core
+@pytest.mark.smoke
 def test_it_gives_the_rows_that_hold_for_the_whole_cluster(cluster, render):
     cluster.put("inventory/host_vars/cp1.yml", "etchosts_extra_entries: [{address: 192.0.2.200, names: [own]}]\n")
 

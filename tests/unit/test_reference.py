@@ -84,8 +84,12 @@ def test_a_modules_page_has_its_real_options(name):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_names_only_variables_and_files_that_exist(page):
+def test_a_page_names_only_variables_files_and_headings_that_exist(page):
     text = page.read_text()
 
     assert set(re.findall(VARIABLE, text)) - NOT_VARIABLES <= set(OPTIONS)
-    assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (page.parent / link).exists()] == []
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", text):
+        target = page.parent / (path or page.name)
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
+        assert target.exists()
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]

@@ -7,13 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import first_audit, fleet, large, many_nodes, module
+from tools.bench import fleet, large, local, many_nodes, module
 from tools.bench.timing import OLDEST_CORE, USUAL_CORE, Controller
 from tools.lab import machine, sandbox
 from tools.lab.__main__ import session
 from tools.lab.base import REPO, RUNTIME, LabError
 
-PARTS = ("module", "sample", "growth", "output", "audit", "ssh50", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes")
+# Without arguments, these are run.
+USUAL_PARTS = ("module", "local", "audit", "derive", "controller", "ssh50")
+PARTS = (*USUAL_PARTS, "controller5000", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes")
 
 
 def on_nodes(part: str, rounds: int) -> None:
@@ -51,20 +53,18 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(sorted(unknown))}")
     usual = Controller(USUAL_CORE, {})
-    for part in options.parts or PARTS:
+    for part in options.parts or USUAL_PARTS:
         with tempfile.TemporaryDirectory(prefix="kubehosts-bench-") as folder:
             if part == "module":
                 module.measure(options.rounds)
-            elif part == "sample":
-                large.sampled(usual, Path(folder, "usual"), options.rounds)
-                large.sampled(Controller(OLDEST_CORE, {}), Path(folder, "oldest"), options.rounds)
-            elif part == "growth":
-                large.growth(usual, Path(folder))
-            elif part == "output":
-                large.output(usual, Path(folder))
+            elif part == "local":
+                local.unchanged(usual, Path(folder), options.rounds)
             elif part == "audit":
-                for size in (50, 500):
-                    first_audit.measure(usual, Path(folder), size)
+                local.first_audit(usual, Path(folder))
+            elif part == "derive":
+                large.derivation(usual, Path(folder), options.rounds)
+            elif part.startswith("controller"):
+                large.every_host(usual, Path(folder), int(part.removeprefix("controller") or 1000), options.rounds)
             else:
                 on_nodes(part, options.rounds)
 

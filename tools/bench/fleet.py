@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from tools.bench.timing import AUDIT, IDIOM, PING, SCALE, WRITE, Controller, Cost, row, spread
+from tools.bench.timing import IDIOM, PING, SCALE, WRITE, Controller, Cost, against_ping, row
 from tools.lab import nodes
 from tools.lab.nodes import Node
 from tools.lab.playbooks import write_inventory
@@ -18,41 +18,31 @@ VARIABLES = {
     "ansible_ssh_args": "-C -o ControlMaster=auto -o ControlPersist=2h",
     "idiom_path": "/root/hosts",
 }
-ADDED = "--tags etchosts, one node added"
-UNCHANGED = {
-    "ping": PING,
-    "--tags etchosts, nothing to change": WRITE,
-    "scale.yml, nothing to change": SCALE,
-    "audit.yml": AUDIT,
-}
 
 
 def measure(controller: Controller, size: int, rounds: int) -> None:
-    """Each round adds a node, and then runs everything on the same hosts. The last round has `size` nodes."""
     fleet = nodes.fleet(size)
     nodes.start(*fleet)
-    costs: dict[str, list[Cost]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
 
-        def run(members: Sequence[Node], arguments: Sequence[str], changed: int) -> Cost:
+        def run(
+            arguments: Sequence[str], changed: int = 0, members: Sequence[Node] = fleet, pipelining: bool = True
+        ) -> Cost:
             groups = {"kube_control_plane": members[:3], "kube_node": members[3:]}
-            cost = controller.run(write_inventory(Path(folder, "hosts.yml"), groups, VARIABLES), *arguments)
+            variables = {**VARIABLES, "ansible_pipelining": pipelining}
+            addresses = {node.name: {"ip": node.address} for node in members}
+            cost = controller.run(write_inventory(Path(folder, "hosts.yml"), groups, variables, addresses), *arguments)
             if len(re.findall(r"(?m)^changed: ", cost.output)) != changed:
                 raise RuntimeError(f"{' '.join(arguments)} should have changed {changed} nodes:\n{cost.output[-3000:]}")
             return cost
 
-        run(fleet, PING, 0)  # Opens the connections.
-        run(fleet[: size - rounds], WRITE, size - rounds)
-        for count in range(size - rounds + 1, size + 1):
-            costs[ADDED].append(run(fleet[:count], WRITE, count))
-            for title, arguments in UNCHANGED.items():
-                costs[title].append(run(fleet[:count], arguments, 0))
-            costs["blockinfile idiom, one node added"].append(run(fleet[:count], IDIOM, count))
-
-    pings = costs.pop("ping")
-    print(f"{size} SSH nodes, {controller.title()}, {rounds} rounds")
-    row("ping", f"CPU {spread((ping.cpu for ping in pings), 1)} s, wall {spread((ping.wall for ping in pings), 1)} s")
-    for title, own in costs.items():
-        pairs = list(zip(own, pings, strict=True))
-        cpu, wall = (spread(getattr(a, what) / getattr(b, what) for a, b in pairs) for what in ("cpu", "wall"))
-        row(title, f"CPU {cpu} x, wall {wall} x")
+        run(WRITE, size - 1, fleet[:-1])
+        run(PING)  # Opens the last connection.
+        added, idiom, ping = run(SCALE, size), run(IDIOM, size), run(PING)
+        print(f"{size} SSH nodes, {controller.title()}, once")
+        row("scale, one node added", f"CPU {added.cpu / ping.cpu:.2f} x")
+        row("blockinfile idiom, one node added", f"CPU {idiom.cpu / ping.cpu:.2f} x")
+        for pipelining in (True, False):
+            print(f"The same, pipelining {'on' if pipelining else 'off'}, {rounds} rounds")
+            against_ping(partial(run, pipelining=pipelining), rounds)
+    nodes.remove(*fleet)

@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +44,8 @@ class Controller(NamedTuple):
     def run(self, inventory: Path, *arguments: str, exit_code: int = 0, **settings: str) -> Cost:
         command = [str(self.core / "bin/ansible-playbook"), "-i", str(inventory), *arguments]
         env = {**environment(), **self.settings, **settings}
+        # With this set, Python reads a pipelined module a byte at a time.
+        env.pop("PYTHONUNBUFFERED", None)
         with tempfile.TemporaryFile("w+") as log:
             started, busy = time.monotonic(), _busy()
             process = subprocess.Popen(command, cwd=REPO, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -67,6 +69,14 @@ def spread(values: Iterable[float], digits: int = 2) -> str:
     found = sorted(values)
     median = f"{statistics.median(found):.{digits}f}"
     return median if len(found) == 1 else f"{median} ({found[0]:.{digits}f} to {found[-1]:.{digits}f})"
+
+
+def against_ping(run: Callable[[Sequence[str]], Cost], rounds: int, what: str = "cpu") -> None:
+    """Run ping, scale and audit in turn, each with nothing to change, and print their ratios."""
+    costs = [[getattr(run(arguments), what) for arguments in (PING, SCALE, AUDIT)] for _ in range(rounds)]
+    row("ping", f"CPU {spread((ping for ping, *_ in costs), 1)} s")
+    for index, title in ((1, "scale"), (2, "audit")):
+        row(f"{title}, nothing to change", f"CPU {spread(one[index] / one[0] for one in costs)} x")
 
 
 def row(title: str, figures: str) -> None:

@@ -129,9 +129,8 @@ def test_an_apiserver_that_serves_the_endpoint_is_refreshed_in_place(triple, end
     CP2.write(
         "/etc/systemd/system/vip.service", "[Service]\nEnvironment=address=10.98.0.99\nExecStart=/root/kube-vip 999\n"
     )
-    CP2.run(
-        "cp /bin/sleep /root/kube-vip; ip address add 10.98.0.99/32 dev eth0; systemctl daemon-reload; systemctl start vip"
-    )
+    CP2.run("cp /bin/sleep /root/kube-vip; ip address add 10.98.0.99/32 dev eth0")
+    CP2.run("systemctl daemon-reload; systemctl start vip")
     before = triple.pids()
 
     with observe.polling([CP1, CP2]) as polls:

@@ -94,4 +94,4 @@ def test_an_audit_takes_one_module_run_a_node_and_says_what_it_skipped(three, ku
 
     assert result.rc == 0
     assert result.output.count(f"<{three[1].address}> SSH: EXEC") == 1
-    assert "\nAudit of 3 nodes: no problems. Skipped: Nodes against the inventory" in result.output
+    assert "\nAudit of 3 nodes: no problems. The cluster's Nodes and" in result.output

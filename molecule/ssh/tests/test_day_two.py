@@ -86,7 +86,7 @@ def test_a_new_node_takes_a_removed_nodes_address(three, kubespray, play, resolv
     assert result.recap("failed") == {"s1"}
     assert [resolve(node, "s3", "n3") for node in three] == [["", s3.address]] * 3
     (conflict,) = result.findings("conflict")
-    assert (conflict["nodes"], conflict["detail"]) == (["s1"], f"line {number} maps s2 to 192.0.2.9, not {s2.address}")
+    assert (conflict["nodes"], conflict["detail"]) == (["s1"], f"line {number} maps s2 to 192.0.2.9, not {s2.address}.")
     assert result.findings("hostname_mismatch")[0]["nodes"] == ["n3"]
 
 

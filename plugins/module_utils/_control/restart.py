@@ -16,8 +16,7 @@ from .._distros.detect import installation
 from .._kubeapi.client import Api, ForbiddenError, is_local
 from .._kubeapi.restart_lease import LeaseUnavailableError, RestartLease
 from .._pods.node_file import FileOptions, faults
-from .._system.containers import pod_uid
-from .._system.processes import wait_until_clear
+from .._system.processes import pod_uid, wait_until_clear
 from . import kubelet, readiness
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError, running
 from .endpoints import served_endpoint

@@ -5,14 +5,27 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 import re
-from typing import Callable, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
-from .._base.yaml import parse_boolean
-from .._system.config import read_config
+from .._base.yaml import parse_boolean, parse_yaml
 from .._system.proc import read_system_file
 from .._system.processes import Process, flag_values
+
+
+def read_config(path: str, root: str = "/") -> Mapping[str, Any]:
+    """Return the settings in a file of JSON or YAML, or none if it is missing or can't be understood."""
+    text = read_system_file(root, path).decode("utf-8-sig", "replace")
+    for parse in (json.loads, parse_yaml):
+        try:
+            document = parse(text)
+        except (ValueError, RecursionError):
+            continue
+        return document if isinstance(document, dict) else {}
+    return {}
+
 
 BY_ADDRESS = ("InternalIP", "ExternalIP", "Hostname")
 

@@ -15,7 +15,7 @@ from .._hosts.keep import Keep
 class DnsRequest(NamedTuple):
     # None: give our rows this table if there are any, and otherwise do nothing.
     present: bool | None = True
-    # Hosts-format text. This and the loss guard's fields are as in Desired.
+    # Hosts-format text. This and the fields about loss are as in Desired.
     table: str = ""
     keeps: Sequence[Keep] = ()
     max_loss: str = MAX_LOSS

@@ -4,13 +4,23 @@
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, Mapping, NamedTuple, Sequence
 
-from .adopt import sort_out
 from .block import Block, Edit, Marker, blank_out, find_blocks, line_ending, line_numbers, says_the_same, split_at
-from .conflicts import Conflict, removals
+from .conflicts import Conflict, removals, without_names
 from .foreign import Foreign
-from .syntax import BOM, Entry, Line, addresses_by_name, entries, is_loopback, lines_naming, pairs, same_family
+from .syntax import (
+    BOM,
+    Entry,
+    Line,
+    addresses_by_name,
+    entries,
+    is_loopback,
+    lines_naming,
+    pairs,
+    parse_line,
+    same_family,
+)
 
 LOCALHOST = b"127.0.0.1 localhost"
 
@@ -69,7 +79,7 @@ class Splice:
             block = newline.join([spec.marker.begin, *self.lines, spec.marker.end, b""])
         head, tail = split_at(data, edits, position)
         if adopted:
-            plain, self.kept, self.dropped = sort_out(adopted, self.wanted)
+            plain, self.kept, self.dropped = _what_stays_of_adopted(adopted, self.wanted)
             tail = b"".join(line + newline for line in plain) + tail
         self.data = self._join(head, block, tail, newline)
         self.localhost_missing = spec.restore_localhost and not _has_localhost(self.data)
@@ -162,10 +172,42 @@ class Splice:
         self.own_loopback_held = afterwards.own_loopback_held
 
     def damage(self) -> list[str]:
-        return [f"line {number} is a marker without a partner" for number in self.strays] + [
+        return [f"line {number} is a BEGIN or END marker without its partner" for number in self.strays] + [
             f"line {number} starts a second copy of the block" for number in self.duplicates
         ]
 
 
 def _has_localhost(data: bytes) -> bool:
     return any(line.entry.address.startswith("127.") for line in lines_naming(data, {"localhost"}))
+
+
+def _what_stays_of_adopted(
+    blocks: Sequence[Block], wanted: Mapping[str, frozenset[str]]
+) -> tuple[list[bytes], list[Entry], list[Entry]]:
+    """Return the lines to keep under our block, the entries in them, and the entries that are provably stale."""
+    lines = [line.rstrip(b"\r") for block in blocks for line in block.body.split(b"\n") if line.strip()]
+    parsed = [(line, parse_line(line)) for line in lines]
+    unchanged = {entry.address for _line, entry in parsed if entry and _stays(entry, wanted)}
+    reassigned = {address for addresses in wanted.values() for address in addresses} - unchanged
+
+    plain, kept, dropped = [], [], []
+    for line, entry in parsed:
+        if entry is None:
+            plain.append(line)
+            continue
+        published = {
+            name for name in entry.names if any(same_family(entry.address, other) for other in wanted.get(name, ()))
+        }
+        rest = Entry(entry.address, tuple(name for name in entry.names if name not in published))
+        if not rest.names:
+            continue
+        if entry.address in reassigned or (published and not _stays(entry, wanted)):
+            dropped.append(rest)
+        else:
+            kept.append(rest)
+            plain.append(without_names(line, published))
+    return plain, kept, dropped
+
+
+def _stays(entry: Entry, wanted: Mapping[str, frozenset[str]]) -> bool:
+    return any(entry.address in wanted.get(name, ()) for name in entry.names)

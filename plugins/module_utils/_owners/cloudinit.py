@@ -9,14 +9,13 @@ import re
 from typing import NamedTuple
 
 from .._base.finding import Finding
+from .._base.yaml import lookup, parse_boolean
 from .._system.proc import read_system_file
-from .cloudconfig import lookup
 from .owners import unreadable
 
 _INSTANCE = tuple(f"/var/lib/cloud/instance/{kind}cloud-config.txt" for kind in ("", "vendor2-", "vendor-"))
 # From 23.3 on, everything that cloud-init merged at this boot, the datasource's settings included.
 _COMBINED = "/run/cloud-init/combined-cloud-config.json"
-_ON = ("true", "yes", "on", "1", "template")
 # Any other distribution's template has the distribution's own name.
 _FAMILIES = {
     "debian": r"ubuntu|raspberry-pi-os",
@@ -30,6 +29,10 @@ _FAMILIES = {
 class Setting(NamedTuple):
     value: str
     modified: float
+
+
+def _is_on(setting: Setting) -> bool:
+    return setting.value.lower() == "template" or bool(parse_boolean(setting.value))
 
 
 class CloudInit:
@@ -73,11 +76,11 @@ class CloudInit:
         if switched_off or os.path.exists(f"{self.root}/etc/cloud/cloud-init.disabled"):
             return False
         at_boot = self._setting([_COMBINED], "manage_etc_hosts")
-        if at_boot and at_boot.value.lower() in _ON:
+        if at_boot and _is_on(at_boot):
             return True
         # It is the next boot that counts, and someone may have switched it on since this one.
         now = self._setting([*_INSTANCE, *self._system], "manage_etc_hosts")
-        return now is not None and now.value.lower() in _ON and (at_boot is None or now.modified > at_boot.modified)
+        return now is not None and _is_on(now) and (at_boot is None or now.modified > at_boot.modified)
 
     def templates(self) -> list[str]:
         """Return every hosts template, active or not."""

@@ -13,12 +13,10 @@ from .._base.finding import Finding
 from .._hosts import pod_copy
 from .._hosts.pod_copy_merge import Merged
 from .._safefile.rewrite import Rewritten, diff
-from .._system.containers import restart_command
-from .._system.processes import find
+from .._system.processes import find, restart_command
 from . import pod_file
-from .discovery import Pod, host_network_pods
 from .node_file import NodeFile, faults
-from .views import View, Views
+from .views import Pod, View, Views, host_network_pods
 
 _STATES = ("current", "stale", "orphaned")
 # A writer that read the file before our write can put its stale buffer back. etcd-manager does, for up to 200 ms.

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Open the hosts files that a host-network pod has mounted: kubelet's copy, or the node's file itself."""
+"""Find the host-network pods in /proc, and open the hosts files that they have: kubelet's copy, or the node's."""
 
 from __future__ import annotations
 
@@ -11,8 +11,38 @@ from typing import Iterator, NamedTuple
 
 from .._hosts.defaults import SYSTEM_PATH
 from .._system import mounts
-from .._system.proc import read_proc
-from .discovery import Pod
+from .._system.proc import namespace_of, pids, read_proc
+from .._system.processes import CONTROL_PLANE_NAMESPACES, pod_names, pod_uid
+
+
+class Pod(NamedTuple):
+    uid: str
+    namespace: str
+    name: str
+    apiserver: bool
+    # The processes in each of its mount namespaces.
+    containers: list[list[int]]
+
+
+def host_network_pods() -> list[Pod]:
+    network = namespace_of("self", "net")
+    containers: dict[str, dict[str, list[int]]] = {}
+    apiservers = set()
+    for pid in pids():
+        uid = pod_uid(read_proc(pid, "cgroup"))
+        # The pods of nested nodes, as kind has them, are in /proc too, but on their own node's network.
+        mounts = namespace_of(pid, "mnt") if uid and namespace_of(pid, "net") == network else None
+        if uid and mounts:
+            containers.setdefault(uid, {}).setdefault(mounts, []).append(pid)
+            if read_proc(pid, "comm") == b"kube-apiserver\n":
+                apiservers.add(uid)
+    names = pod_names() if containers else {}
+    pods = []
+    for uid, found in containers.items():
+        namespace, name = names.get(uid, ("", uid))
+        apiserver = uid in apiservers and namespace in CONTROL_PLANE_NAMESPACES
+        pods.append(Pod(uid, namespace, name, apiserver, list(found.values())))
+    return sorted(pods, key=lambda pod: (pod.namespace, pod.name))
 
 
 class View(NamedTuple):

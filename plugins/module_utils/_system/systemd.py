@@ -11,9 +11,8 @@ import subprocess
 from typing import Sequence
 
 from .._base.errors import Error
-from .containers import services
 from .proc import read_proc
-from .processes import Process
+from .processes import Process, services
 
 _WRAPPER = rb"(?:ba|da)?sh$|.*\.sh$|kube"
 

@@ -62,14 +62,14 @@ def describe(group: ChangeGroup) -> str:
 
 
 def drift(group: ChangeGroup) -> Iterator[Finding]:
-    but = "; each node has only its own of these" if group.get("apart_from_own_names") else ""
-    for items, kind, form, ending in (
-        (group["added"], "drift_missing", "found nothing, want {address}", but),
-        (group["moved"], "drift_wrong", "found {from}, want {address}", ""),
-        (group["removed"], "drift_left_over", "found {address}, want nothing", ""),
+    but = ". Of these, each node has only its own" if group.get("apart_from_own_names") else ""
+    for items, kind, lead, form, ending in (
+        (group["added"], "drift_missing", "lacks", "found nothing, want {address}", but),
+        (group["moved"], "drift_wrong", "has the wrong address for", "found {from}, want {address}", ""),
+        (group["removed"], "drift_left_over", "still has", "found {address}, want nothing", ""),
     ):
         if items:
-            detail = _listed(items, form, 10) + ending
+            detail = f"the hosts file {lead} {_listed(items, form, 10)}{ending}."
             yield from (Finding(kind, detail, host=node) for node in group["nodes"])
 
 

@@ -33,12 +33,15 @@ def check_cluster(plan: Plan, checks: Mapping[str, ClusterInfo], followed: Conta
             detail = f"Kubernetes knows it as {name}, which is not among its names."
             yield Finding("node_name_mismatch", detail, host=owner)
         elif row is None and name not in followed:
-            yield Finding("node_not_in_inventory", f"Node {name} ({some(internal)}) is not in the inventory.")
+            yield Finding(
+                "node_not_in_inventory",
+                f"the Node {name} ({some(internal)}) is not in the inventory. A file that has a line for it keeps that line.",
+            )
         elif row and internal and row.addresses and not row.is_at(internal):
             yield _wrong_address(row, internal)
     if any(check.available for check in checks.values()):
         waiting = (host for host in plan.selection.kubelets if host not in joined)
-        yield from (Finding("node_not_joined", "not a Node yet.", host=host) for host in waiting)
+        yield from (Finding("node_not_joined", "it has not joined the cluster yet.", host=host) for host in waiting)
 
 
 def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
@@ -49,7 +52,7 @@ def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
     return Finding(
         "node_address_mismatch",
         f"its InternalIP is {some(internal)}, but the inventory says {address} (from {source}).",
-        f"{change} and run {SCALE}, or correct kubelet's --node-ip",
+        f"correct kubelet's --node-ip, or {change} and run {SCALE}",
         row.owner,
     )
 

@@ -21,7 +21,10 @@ from .format import ChangeGroup
 from .kinds import ERROR, NOTE, WARNING
 from .run import Log, Run
 
-_MENDED_BY_WRITING = {"localhost_missing": "; restored", "stray_marker": "; mended"}
+_MENDED_BY_WRITING = {
+    "localhost_missing": ". The run has restored that line.",
+    "stray_marker": ". The run has mended that.",
+}
 _NO_STAGE = "the tags select no stage. Those of scale are etchosts, refresh, restart, verify and dns."
 
 
@@ -57,19 +60,26 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
         refused = finding.kind not in ("unreachable", "restart_failed", "failed")
         yield Graded(finding._replace(fix="" if refused else None), ERROR)
     for host in selection.known_down:
-        yield Graded(Finding("known_down", "not contacted; its entry stays.", host=host))
+        yield Graded(
+            Finding(
+                "known_down", "it is in etchosts_known_down, so it was not contacted, and its line stays.", host=host
+            )
+        )
     if run.in_play.isdisjoint(run.active) or (not run.stages and run.playbook == ROLE):
         detail = "no node was worked on. Check the inventory (-i), its groups, --limit and the errors above."
         yield Graded(Finding("nothing_ran", detail))
     elif not run.stages:
         yield Graded(Finding("nothing_ran", _NO_STAGE), WARNING)
         return
-    outside, severity = "not checked" if run.read_only else "not updated", None if "verify" in run.stages else WARNING
+    outside, severity = (
+        f"the node was not {'checked' if run.read_only else 'updated'}",
+        None if "verify" in run.stages else WARNING,
+    )
     no_visit = run.stages and run.stages <= {"restart", "restart_worker", "reconnect", "dns"}
     for node in run.control_planes if no_visit else run.active:
         if node not in run.in_play and node not in run.lost and node not in selection.known_down:
             yield Graded(
-                Finding("left_out", f"{outside}, being outside --limit or the play's hosts.", host=node), severity
+                Finding("left_out", f"{outside}, since it is outside --limit or the play's hosts.", host=node), severity
             )
     joined = [(node.name, node.internal_ips) for check in run.checks.values() for node in check.nodes]
     for host in dict.fromkeys([*run.plan.kept_out, *run.plan.hosts_at(joined, selection.listed_only())]):
@@ -77,7 +87,9 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
         fix = f"add it to the group etchosts_nodes, and run {SCALE}" if selection.nodes_chosen else None
         yield Graded(Finding("left_out", detail, fix, host), severity)
     for node in sorted(run.missed):
-        finding = Finding("left_out", f"{outside}: a task was skipped or failed there (see above).", host=node)
+        finding = Finding(
+            "left_out", f"{outside}, since a task was skipped or failed there. See the output above.", host=node
+        )
         yield Graded(finding, WARNING if run.playbook == ROLE else ERROR)
 
 

@@ -16,9 +16,9 @@ _GUARD = f"{SCALE} -e etchosts_guard=true"
 class Kind(NamedTuple):
     meaning: str
     writing: str  # Severity in a run that writes the files.
-    looking: str  # Severity in a run that only looks.
+    read_only: str  # Severity in a run that only looks.
     fix: str = ""
-    standing: bool = False  # A normal state that every run would repeat. Only the report lists it.
+    hide_in_summary: bool = False  # A normal state that every run would repeat. Only the report lists it.
 
 
 KINDS = {
@@ -32,7 +32,7 @@ KINDS = {
         "A node could not be reached.",
         ERROR,
         ERROR,
-        f"bring it back and run {RERUN}, or list it in etchosts_known_down",
+        f"list it in etchosts_known_down, or bring it back and run {RERUN}",
     ),
     "failed": Kind("A step failed on a node.", ERROR, ERROR, f"mend the cause, then run {RERUN}"),
     "left_out": Kind("The limit or the play's hosts left a node out.", ERROR, ERROR, RERUN),
@@ -46,7 +46,7 @@ KINDS = {
         "A row could not be derived, and the file has no earlier line to keep.",
         WARNING,
         ERROR,
-        f"run {SCALE} when its source answers again, or set ip and etchosts_name",
+        f"set ip and etchosts_name for that host, or wait until it or the API answers, and run {SCALE}",
     ),
     "services_kept": Kind("No API answered, so Services keep the entries they had.", WARNING, WARNING),
     "loss_guard": Kind("The write would drop or move more than `etchosts_max_loss` allows.", ERROR, ERROR),
@@ -67,7 +67,7 @@ KINDS = {
         WARNING,
         "move that line below the block, where its name still resolves, or delete it if nothing uses that name",
     ),
-    "loopback_name": Kind("The node's own name is also on a loopback line.", NOTE, NOTE, standing=True),
+    "loopback_name": Kind("The node's own name is also on a loopback line.", NOTE, NOTE, hide_in_summary=True),
     "localhost_missing": Kind("The `localhost` line was gone. A run that writes restores it.", WARNING, ERROR, SCALE),
     "stray_marker": Kind("Our markers are unpaired or doubled. A run that writes mends them.", WARNING, ERROR, SCALE),
     "file_mode": Kind(
@@ -78,7 +78,7 @@ KINDS = {
     ),
     "write_fallback": Kind("The safest way to write was not available.", NOTE, NOTE),
     # The file's other owners
-    "foreign_block": Kind("Another tool keeps lines in the file.", NOTE, NOTE, standing=True),
+    "foreign_block": Kind("Another tool keeps lines in the file.", NOTE, NOTE, hide_in_summary=True),
     "foreign_owner": Kind("Another tool owns the file, so the block may not last.", WARNING, WARNING),
     "not_persistent": Kind("cloud-init will wipe the block at the next boot.", WARNING, ERROR, SCALE),
     "template_updated": Kind("cloud-init's template was changed too.", NOTE, NOTE),
@@ -148,7 +148,7 @@ KINDS = {
         "A restarted service did not come back, and the run stopped.",
         ERROR,
         ERROR,
-        f"bring it back (journalctl -u kubelet, /var/log/pods), then run {SCALE}",
+        f"find the cause with journalctl -u kubelet and in /var/log/pods, mend it, and run {SCALE}",
     ),
     "api_unavailable": Kind("A control plane's apiserver could not be asked.", WARNING, WARNING),
     "apiserver_cannot_resolve": Kind("An apiserver can't resolve a kubelet's name.", ERROR, ERROR, SCALE),
@@ -161,7 +161,7 @@ KINDS = {
         "A Node of the cluster is not in the inventory.",
         WARNING,
         ERROR,
-        f"add it to the inventory and run {SCALE}, or remove it with kubectl delete node",
+        f"remove it with kubectl delete node, or add it to the inventory and run {SCALE}",
     ),
     "node_name_mismatch": Kind(
         "A Node has an inventory host's address, but none of its names.",
@@ -178,7 +178,7 @@ KINDS = {
         "A CoreDNS pod lacks names or does not answer, or the API did not.",
         ERROR,
         ERROR,
-        f"see kubectl -n kube-system logs -l k8s-app=kube-dns, then run {SCALE}",
+        f"find the cause with kubectl -n kube-system logs -l k8s-app=kube-dns, and then run {SCALE}",
     ),
     "dns_conflict": Kind(
         "Something else in the Corefile answers for one of our names.",

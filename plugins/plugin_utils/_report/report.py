@@ -96,14 +96,22 @@ def _skipped_checks(run: Run) -> list[str]:
     if not visits or run.stopped or any(check.available for check in run.checks.values()):
         return []
     if not any(visit.kind for visit in visits):
-        return ["pods, resolver, other owners and API (etchosts_path is not /etc/hosts)"] if run.read_only else []
+        return (
+            ["The pods, the resolver and the API were not checked, since etchosts_path is not /etc/hosts"]
+            if run.read_only
+            else []
+        )
     if run.checks:
         why = "no apiserver answered"
     elif run.control_planes:
         why = "no control plane was asked"
     else:
-        why = "none of these nodes has an apiserver; put the control planes in the group etchosts_control_plane"
-    return [f"Nodes against the inventory, and apiserver to kubelet ({why})"]
+        why = "none of these nodes has an apiserver. Put the control planes in the group etchosts_control_plane"
+    return [f"The cluster's Nodes and the way to its kubelets were not checked, since {why}"]
+
+
+def _with_full_stop(detail: str) -> str:
+    return detail if detail.endswith((".", "?")) or detail.rpartition(" ")[2].startswith("/") else f"{detail}."
 
 
 def _grouped(run: Run, graded: Iterable[Graded]) -> list[GradedFinding]:
@@ -112,9 +120,11 @@ def _grouped(run: Run, graded: Iterable[Graded]) -> list[GradedFinding]:
     for finding, severity in graded:
         kind = KINDS[finding.kind]
         if finding.kind not in ignored:
-            severity = severity or (kind.looking if run.read_only else kind.writing)
+            severity = severity or (kind.read_only if run.read_only else kind.writing)
             fix = kind.fix if finding.fix is None else finding.fix
-            groups[severity, finding.kind, finding.detail, fix] |= {finding.host: None} if finding.host else {}
+            groups[severity, finding.kind, _with_full_stop(finding.detail), fix] |= (
+                {finding.host: None} if finding.host else {}
+            )
     order = list(KINDS)
     ranked = sorted(groups.items(), key=lambda item: (SEVERITIES.index(item[0][0]), order.index(item[0][1])))
     return [

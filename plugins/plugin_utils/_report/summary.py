@@ -19,13 +19,13 @@ MOST_GROUPS = 4  # Of changes, and of findings of one kind.
 
 
 def summary(report: Report) -> list[str]:
-    findings = [finding for finding in report["findings"] if not KINDS[finding["kind"]].standing]
+    findings = [finding for finding in report["findings"] if not KINDS[finding["kind"]].hide_in_summary]
     invalid = [finding for finding in findings if finding["kind"] == "invalid_inventory"]
     if invalid:
         return inventory_errors(
             Finding(found["kind"], found["detail"], host=host) for found in invalid for host in found["nodes"] or [""]
         )
-    skipped = "".join(f" Skipped: {check}." for check in report["skipped_checks"])
+    skipped = "".join(f" {check}." for check in report["skipped_checks"])
     if report["playbook"] == "preview":
         return list(_findings(findings))
     if any(finding["kind"] == "nothing_ran" for finding in findings):
@@ -37,7 +37,9 @@ def summary(report: Report) -> list[str]:
             *_bystanders(report),
             *_findings(findings),
         ]
-    dry = ["Check mode: nothing was touched. A real run would end with:"] if report["check_mode"] else []
+    dry = (
+        ["This was a dry run, so nothing was touched. A real run would end like this:"] if report["check_mode"] else []
+    )
     return [*dry, _headline(report) + skipped, *_work(report), *_bystanders(report), *_findings(findings)]
 
 
@@ -70,7 +72,11 @@ def preview(plan: Plan) -> list[str]:
     lines = []
     for row in [*plan.hosts, *plan.load_balancer, *plan.services]:
         if row.keep and not (row.addresses and row.names):
-            what = "not known without its facts" if row.owner in nodes else "not known without the API"
+            what = (
+                "its line is not known without its facts"
+                if row.owner in nodes
+                else "its line is not known without the API"
+            )
             lines.append(f"# {row.owner}: {what}. So far: {' '.join([*row.addresses, *row.names]) or 'nothing'}")
             continue
         role = "" if row.owner in nodes or row in plan.load_balancer else ", not a node"
@@ -128,7 +134,7 @@ def _work(report: Report) -> Iterator[str]:
         for change in report["changes"][:MOST_GROUPS]:
             yield f"{_who(change['nodes'])}: {changes.describe(change)}"
         if rest := [node for change in report["changes"][MOST_GROUPS:] for node in change["nodes"]]:
-            yield f"{_who(rest)}: other changes, which etchosts_report lists"
+            yield f"{_who(rest)}: there are other changes. Set etchosts_report to a path to see them all."
     if (dns := report["coredns"]) and dns["changed"]:
         served = f". {count(dns['pods'], 'pod')} gave all {count(dns['names'], 'name')}." if dns["names"] else ""
         yield f"CoreDNS: {changes.describe(dns['change']) or 'mended our stanza'}{served}"
@@ -158,9 +164,9 @@ def _findings(findings: Sequence[GradedFinding]) -> Iterator[str]:
             yield f"{label}{_on(finding['nodes'])}: {finding['detail']}"
         if rest:
             nodes = list(dict.fromkeys(node for finding in rest for node in finding["nodes"]))
-            yield f"{label}{_on(nodes)}: {len(rest)} more, which etchosts_report lists."
+            yield f"{label}{_on(nodes)}: there are {len(rest)} more. Set etchosts_report to a path to see them all."
         for fix in filter(None, dict.fromkeys(finding["fix"] for finding in shown)):
-            yield f"  Fix: {'the same' if fix == said else fix}"
+            yield f"  Fix: {'the same as above' if fix == said else fix}"
             said = fix
 
 

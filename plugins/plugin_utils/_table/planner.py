@@ -211,7 +211,9 @@ class Planner:
             return False
         for fault in faults:
             if isinstance(fault, UnknownError) or member_rules.INVENTORY_NAME in str(fault):
-                self.findings.append(Finding("host_not_listed", f"not a node, and {fault}", host=member.host))
+                self.findings.append(
+                    Finding("host_not_listed", f"it is not a node, and gets no line, since {fault}", host=member.host)
+                )
             else:
                 self.findings.append(invalid(fault, member.host))
         return not faults

@@ -15,7 +15,8 @@ argument_specs:
         type: str
         default: /etc/hosts
       etchosts_marker:
-        description: The block's marker line. Kubespray's block, C(# Ansible inventory hosts {mark}), is always taken over.
+        description: The block's marker line. Kubespray's block is always taken over, and so is this cluster's own
+          block under the default marker.
         type: str
         default: "# {mark} kubehosts cluster nodes"
       etchosts_adopt:
@@ -40,7 +41,8 @@ argument_specs:
         type: raw
         default: 34%
       etchosts_backup:
-        description: Keep a copy of the file from before each change. Old copies are pruned.
+        description: Keep a copy of the file from before each change, and not only before a name is taken off a line
+          that someone else wrote. The last five copies are kept.
         type: bool
         default: false
       etchosts_cloud_init:
@@ -74,16 +76,16 @@ argument_specs:
         type: raw
         default: []
       etchosts_hosts:
-        description: I(cluster) Host pattern of who is listed. C(localhost) and the C(bastion) host or group are only if
-          they are nodes.
+        description: I(cluster) A host pattern of the hosts that get a line. C(localhost) and the C(bastion) get one only
+          if they are nodes.
         type: raw
         default: all
       etchosts_exclude:
-        description: I(cluster) Host pattern of who is dropped from the table, and not contacted. Only hosts and groups
-          that it names literally are exempt from O(etchosts_max_loss).
+        description: I(cluster) A host pattern of the hosts that get no line and are not contacted. Only hosts and groups
+          that it names literally are exempt from O(etchosts_max_loss), and lose their line while they are Nodes.
         type: raw
       etchosts_known_down:
-        description: I(cluster) Host pattern of who keeps their entry and is not contacted.
+        description: I(cluster) A host pattern of the hosts that keep their line and are not contacted.
         type: raw
       etchosts_domain:
         description: I(cluster) Appended to names without a dot; V(false) for none. The default is C(dns_domain), or in
@@ -99,7 +101,7 @@ argument_specs:
         type: str
       etchosts_coredns:
         description: I(cluster) V(true) has C(scale.yml) publish the table in CoreDNS, and C(audit.yml) check it. V(false)
-          takes it out, and unset leaves it as it is.
+          takes it out. If it is unset, entries that are there already are kept up to date.
         type: raw
       etchosts_coredns_timeout:
         description: Seconds for every CoreDNS pod to have the new names. After that the change is undone.

@@ -7,8 +7,7 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control.apiserver import Apiserver
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros import table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import identify
-from ansible_collections.kubehosts.cluster.plugins.module_utils._system.containers import restart_command
-from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process
+from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process, restart_command
 
 KUBEADM = {"/etc/kubernetes/kubelet.conf": ""}
 MANIFEST = {"/etc/kubernetes/manifests/kube-apiserver.yaml": ""}

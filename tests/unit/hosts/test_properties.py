@@ -6,11 +6,11 @@ import json
 
 import yaml
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.yaml import lookup
 from ansible_collections.kubehosts.cluster.plugins.module_utils._blocktask.options import block_lines
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts import syntax
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.block import find_blocks, make_marker
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.splice import BlockSpec, Splice
-from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudconfig import lookup
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.fallback import is_torn
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st

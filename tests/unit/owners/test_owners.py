@@ -6,10 +6,10 @@ import os
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import to_wire
+from ansible_collections.kubehosts.cluster.plugins.module_utils._base.yaml import lookup
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
-from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudconfig import lookup
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudinit import CloudInit
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system import mounts
-from ansible_collections.kubehosts.cluster.plugins.module_utils._system.containers import pod_uid
+from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import pod_uid
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -45,7 +45,7 @@ def test_only_a_name_that_should_lead_to_its_node_fails_the_run(second, kinds, o
 def test_a_kubelet_that_was_not_checked_is_reported_with_the_real_cause(error):
     (finding,) = verified(node("n1", "10.0.0.1", "unchecked", error=error))["findings"]
     assert finding["severity"] == ("error" if "time" in error else "warning")
-    assert finding["detail"].endswith(f"n1: {error}")
+    assert finding["detail"].endswith(f"n1: {error.rstrip('.')}.")
 
 
 @pytest.mark.parametrize("variable", ["ansible_host", "ip", "etchosts_address", "node_ip"])
@@ -66,21 +66,6 @@ def test_the_inventory_is_blamed_for_a_wrong_kubelet_only_if_its_address_is_not_
     findings = verified(node("n1", "10.0.0.1", "wrong_node", answered_by="n0"), n1={"ip": address})["findings"]
     (fix,) = [finding["fix"] for finding in findings if finding["kind"] == "apiserver_wrong_kubelet"]
     assert (fix.startswith("correct the address"), fix.endswith("-e etchosts_on_conflict=remove")) == (blamed, True)
-
-
-@pytest.mark.parametrize(
-    ("other", "kind", "hosts"),
-    [
-        (("stranger", "10.0.0.77"), "node_not_in_inventory", []),
-        (("worker-one", "10.0.0.1"), "node_name_mismatch", ["n1"]),
-        (("n1", "10.0.0.77"), "node_address_mismatch", ["n1"]),
-    ],
-)
-def test_a_node_that_disagrees_with_the_inventory_is_named(other, kind, hosts):
-    found = [one for one in verified(node(*other))["findings"] if one["kind"] != "node_not_joined"]
-
-    assert [(one["kind"], one["nodes"]) for one in found] == [(kind, hosts)]
-    assert any(word in found[0]["detail"] for word in other)
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_nodes_that_each_have_only_their_own_name_are_one_finding():
 
     (finding,) = made["findings"]
     assert (finding["kind"], len(finding["nodes"]), len(summary(made))) == ("drift_missing", 500, 3)
-    assert finding["detail"].endswith("and 490 more; each node has only its own of these")
+    assert finding["detail"].endswith("and 490 more. Of these, each node has only its own.")
 
 
 def test_a_new_address_of_the_other_family_is_no_move():

@@ -13,10 +13,9 @@ from typing import Callable
 from ..._base.errors import Error, listing
 from ..._hosts.pod_copy_merge import Merged
 from ..._nodefile.hosts_file import HostsFile
-from ..._pods.discovery import host_network_pods
 from ..._pods.node_file import NodeFile
 from ..._pods.refresh import refresh
-from ..._pods.views import Views
+from ..._pods.views import Views, host_network_pods
 from .keeper import RightFile
 from .reporting import ERROR, INFO, WARNING, Problem, log
 
