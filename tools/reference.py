@@ -77,7 +77,8 @@ def _sections() -> Iterator[str]:
     yield _table(("Name", "Job"), ((f"`{name}`", module_page(name)["short_description"]) for name in OTHER_MODULES))
 
     yield "## Kinds of finding"
-    yield "The table gives the usual severity in a run that writes, and in an audit. [Exit codes and the report](report.md#findings) has the exceptions."
+    yield "The table gives the usual severity in a run that writes, and in an audit."
+    yield "[Exit codes and the report](report.md#findings) has the exceptions."
     kinds = importlib.import_module(f"{PLUGINS}.plugin_utils._report.kinds").KINDS
     rows = ((f"`{name}`", kind.writing, kind.read_only, kind.meaning) for name, kind in kinds.items())
     yield _table(("Kind", "Run", "Audit", "Meaning"), rows)

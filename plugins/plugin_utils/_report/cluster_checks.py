@@ -35,7 +35,7 @@ def check_cluster(plan: Plan, checks: Mapping[str, ClusterInfo], followed: Conta
         elif row is None and name not in followed:
             yield Finding(
                 "node_not_in_inventory",
-                f"the Node {name} ({some(internal)}) is not in the inventory. A file that has a line for it keeps that line.",
+                f"the Node {name} ({some(internal)}) is not in the inventory. Any line that it has is kept.",
             )
         elif row and internal and row.addresses and not row.is_at(internal):
             yield _wrong_address(row, internal)
