@@ -12,6 +12,16 @@
       kubehosts.cluster.visit:
       tags: always
 
+- name: Check the cluster's copy of the table, with etchosts_follow_cluster
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_share') }}"
+  strategy: linear
+  gather_facts: false
+  ignore_errors: true  # The last play fails each host that has an error.
+  tasks:
+    - name: Compare it with the inventory
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _share}
+      tags: always
+
 - name: Check the control planes
   hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_check') }}"
   strategy: linear

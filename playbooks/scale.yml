@@ -12,11 +12,22 @@
       kubehosts.cluster.visit:
       tags: always  # It does what the tags etchosts, refresh and verify select.
 
-- name: Restart what is stale
-  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_restart') }}"
+# These two share a play, since each play prints two lines even where it has no hosts.
+- name: Store the table in the cluster if guards follow it there, and restart what is stale
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_share_or_restart') }}"
+  strategy: linear
   gather_facts: false
   ignore_errors: true  # The last play fails each host that has an error.
   tasks:
+    - name: Store the table, and see that the guards follow it
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _share}
+      tags: always
+
+    - name: Stop here if nothing is stale
+      ansible.builtin.meta: end_batch
+      when: lookup('kubehosts.cluster.play_hosts', 'to_restart') == lookup('kubehosts.cluster.play_hosts', 'nobody')
+      tags: always
+
     - name: Restart kubelet and apiserver, one control plane at a time
       kubehosts.cluster.roll:
       throttle: 1

@@ -88,6 +88,9 @@ class ActionModule(NodeAction):
             own_address=self.node.guessed_address,
             may_be_shared=self.node.may_be_shared and options.wants_inventory,
             takes_over_default_marker=True,
+            run=guard.run_started(self.folder),
+            wants_nodes=options.wants_inventory,
+            load_balancer=self.brief.load_balancer if options.wants_load_balancer else None,
         )
 
     def _visit(self, desired: Desired, stages: Sequence[str], table: str) -> NodeResult:

@@ -18,7 +18,9 @@ options:
     description: Whom the play is for. Each is a method of this lookup.
     type: list
     elements: str
-    choices: [everyone, first_control_plane, to_ask, to_visit, to_restart, to_check, to_sum_up]
+    choices:
+      [everyone, nobody, first_control_plane, to_ask, to_visit, to_share, to_restart, to_share_or_restart, to_check,
+       to_sum_up]
     required: true
 """
 
@@ -43,6 +45,7 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible.action import NO_PLAN
+from ..plugin_utils._ansible.cluster_table import IN_USE
 from ..plugin_utils._ansible.command_line import is_ours
 from ..plugin_utils._ansible.ending import hosts_to_fail
 from ..plugin_utils._ansible.run_folder import RunFolder
@@ -55,7 +58,7 @@ from ..plugin_utils._table.groups import NOBODY
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
         (who,), self._variables, self._groups = terms, variables, variables["groups"]
-        if who in ("everyone", "first_control_plane"):
+        if who in ("everyone", "nobody", "first_control_plane"):
             return [getattr(self, f"_{who}")()]
         folder = RunFolder.of_playbook()
         if folder is None or not folder.get("begun"):
@@ -82,7 +85,7 @@ class LookupModule(LookupBase):
 
     def _by_groups(self, who: str) -> str:
         if who != "to_sum_up":
-            on_nodes = who == "to_visit"
+            on_nodes = who in ("to_visit", "to_share")
             return (group_rules.node_pattern if on_nodes else group_rules.control_plane_pattern)(self._groups)
         start = context.CLIARGS.get("start_at_task")
         if start and is_ours(context.CLIARGS["args"]):
@@ -96,6 +99,15 @@ class LookupModule(LookupBase):
         plan = folder.plan()
         has_work = not plan.errors and not {"write", "refresh", "verify"}.isdisjoint(plan.scope.stages)
         return list(plan.selection.nodes) if has_work else []
+
+    def _to_share(self, folder: RunFolder) -> list[str]:
+        return folder.so_far().reachable if folder.get(IN_USE) else []
+
+    def _to_share_or_restart(self, folder: RunFolder) -> list[str]:
+        return list(dict.fromkeys([*self._to_restart(folder), *self._to_share(folder)]))
+
+    def _nobody(self) -> str:
+        return NOBODY
 
     def _to_restart(self, folder: RunFolder) -> list[str]:
         if "restart" not in folder.brief().scope.stages:

@@ -56,7 +56,6 @@ def test_verify_fails_on_a_wrong_line_of_either_family(dual, family):
 
 def test_the_guard_mends_both_families_and_follows_nodes_of_both(dual):
     dual.nodes.remove(DW)
-    DUAL.wait_until_issuing_tokens()
     assert dual.scale(etchosts_guard=True, etchosts_follow_nodes=["dw", "only6"]).rc == 0
     before = dual.pids()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import sys
 import tempfile
 from pathlib import Path
@@ -15,7 +16,7 @@ from tools.lab.base import REPO, RUNTIME, LabError
 
 # Without arguments, these are run.
 USUAL_PARTS = ("module", "local", "audit", "derive", "controller", "ssh50")
-PARTS = (*USUAL_PARTS, "controller5000", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes")
+PARTS = (*USUAL_PARTS, "controller5000", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes", "guards")
 
 
 def on_nodes(part: str, rounds: int) -> None:
@@ -24,6 +25,11 @@ def on_nodes(part: str, rounds: int) -> None:
         with session():
             if sandbox.start([sys.executable, "-m", "tools.bench", part, f"--rounds={rounds}"], REPO).wait():
                 raise LabError("The benchmark failed; see its message above.")
+        return
+    if part == "guards":
+        # It runs the collection's own code.
+        sys.path.append(str(REPO / "collections"))
+        importlib.import_module("tools.bench.guards").measure(rounds)
         return
     if part == "nodes":
         many_nodes.measure(rounds)
@@ -46,7 +52,7 @@ def _mitogen() -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts and nodes need root"
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts, nodes and guards need root"
     )
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 21), metavar="N", help="default: 3")
     options = parser.parse_args()

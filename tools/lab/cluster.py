@@ -101,15 +101,6 @@ class Cluster:
         for node in control_planes:
             wait_for(f"the apiserver on {node.name}", functools.partial(admitted, node))
 
-    def wait_until_issuing_tokens(self) -> None:
-        """Wait for the controller-manager, which can lag by 100 s after apiservers restart or its leader stops."""
-        metadata = {"name": "probe", "annotations": {"kubernetes.io/service-account.name": "default"}}
-        kind = {"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token"}
-        self.kubectl("apply", "--filename=-", stdin=json.dumps({**kind, "metadata": metadata}))
-        path = "/api/v1/namespaces/default/secrets/probe"
-        wait_for("a token", lambda: self.request("GET", path).get("data", {}).get("token"))
-        self.request("DELETE", path)
-
     def kubectl(self, *arguments: str, via: Node | None = None, stdin: str = "") -> str:
         """Run kubectl through the load balancer, or through the apiserver of `via`."""
         options = [f"--kubeconfig={self.admin_conf}", f"--cache-dir={RUNTIME / 'kubectl'}"]

@@ -10,6 +10,12 @@ from tools.lab.nodes import Node
 
 UNIT = "kubehosts-guard.service"
 FOLDER = "/var/lib/kubehosts"
+# Arguments for kubectl that select whatever the guards have in a cluster.
+OBJECTS = (
+    "secret,serviceaccount,configmap,role,rolebinding,clusterrole,clusterrolebinding,namespace",
+    "--all-namespaces",
+)
+OURS = "--selector=app.kubernetes.io/name=kubehosts-guard"
 # For tests that need no cluster, and for the stress test.
 GUARDED = Node("guarded", "10.98.1.31", systemd=True)
 

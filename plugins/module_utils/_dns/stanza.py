@@ -134,8 +134,9 @@ def put_in(
     else:
         new = _with_own_stanza(ours.rest, blocks.root, lines)
     inserted = take_out(new, ())
-    if (inserted.entries, inserted.words) == (ours.entries, ours.words) and _is_whole(text):
-        new = text
+    # The order does not count, since a guard adds the followed Nodes at the end.
+    if inserted.words == ours.words and _is_whole(text):
+        new, lines = text, list(ours.entries)
     return Edited(new, lines, inserted.options, disputed, elsewhere)
 
 

@@ -58,6 +58,14 @@ def about_status(status: Status, after_write: bool, audit: bool) -> Iterator[Fin
     yield from (
         Finding("guard_failing", status.problems[part]) for part in ("pods", "storage") if part in status.problems
     )
+    if "publishing" in status.problems and audit:
+        yield Finding("guard_failing", status.problems["publishing"])
+    # A run that writes mends these itself, when it stores the table.
+    yield from (
+        Finding("node_behind", status.problems[part])
+        for part in ("watch", "table")
+        if part in status.problems and audit
+    )
 
 
 def about_repairs(store: Store, hosts: HostsFile, acknowledge: bool) -> Iterator[Finding]:

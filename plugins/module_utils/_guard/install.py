@@ -7,17 +7,34 @@ from __future__ import annotations
 import contextlib
 import os
 import zlib
-from typing import Iterator
+from typing import Any, Iterator
 
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._hosts.block import find_blocks, make_marker
-from .._hosts.followed import followed_names
+from .._hosts.followed import followed_entries, followed_names
+from .._hosts.loss import loss_limit
 from .._nodefile.hosts_file import HostsFile
 from .._safefile.rewrite import Rewrite, Rewritten
 from .._safefile.update import update
 from . import health, unit
-from .state import ACCESS, POLICIES, PROGRAM, STATE, STATES, GuardedBlock, GuardResult, Settings, Store
+from .state import (
+    ACCESS,
+    CLOCK_TOLERANCE,
+    POLICIES,
+    PROGRAM,
+    STATE,
+    STATES,
+    TABLE_ACCESS,
+    Following,
+    GuardedBlock,
+    GuardResult,
+    Settings,
+    Status,
+    Store,
+)
+
+_OTHER_SETTINGS = "the guard has another etchosts_follow_nodes, etchosts_follow_cluster or etchosts_guard_metrics."
 
 
 class GuardVisit:
@@ -34,9 +51,13 @@ class GuardVisit:
         self._after = dict(self._before)
         self._done = ""
         self._state_changed = False
-        # Another block's followed Nodes are not this run's to remove.
-        if any(one.follow_nodes and not self._is_own(one) for one in self._before.values()):
-            hosts.keep_followed_nodes()
+        own = self._own_settings(self._earlier())
+        others = [one for one in self._before.values() if not self._is_own(one)]
+        # The followed Nodes are not this run's to remove if they are another block's, or come from the cluster.
+        if (own and own.follow_cluster) or any(one.follow_nodes or one.follow_cluster for one in others):
+            hosts.set_followed_nodes(stay=True)
+        elif any(one.follow_cluster for one in self._before.values()) and not self._had_access:
+            hosts.set_followed_nodes(stay=False)
 
     def _stored_settings(self) -> dict[str, Settings]:
         states, own = self._store.states(), Settings(self._hosts.desired.marker)
@@ -61,6 +82,7 @@ class GuardVisit:
             desired.marker,
             earlier.follow_nodes if desired.follow_nodes is None else tuple(desired.follow_nodes),
             earlier.metrics_folder if desired.guard_metrics is None else desired.guard_metrics,
+            earlier.follow_cluster if desired.follow_cluster is None else desired.follow_cluster,
         )
 
     def write(self) -> None:
@@ -78,6 +100,8 @@ class GuardVisit:
         try:
             for folder in () if dry else folders:
                 os.makedirs(folder, exist_ok=True)
+            if not (dry or any(one.follow_cluster for one in self._after.values())):
+                self._store.write(TABLE_ACCESS, None)
             if self._wanted:
                 self._done = unit.install(self._store, self._program, folders, dry)
             elif not self._after:
@@ -137,23 +161,45 @@ class GuardVisit:
         if settings:
             further = f"state-{zlib.crc32(self._hosts.markers[0].begin):08x}.json"
             name = ours[0] if ours else further if stored else STATE
-            self._after[name], states[name] = settings, self._block(settings, old).encoded()
+            follower = next((one for one in self._after.values() if one.follow_cluster), None)
+            if follower and settings.follow_cluster:
+                raise Error(
+                    f"The block {follower.marker!a} follows a cluster's table already, and only one on a node can."
+                    " Set etchosts_follow_cluster to false for this node in one inventory. Nothing was written."
+                )
+            block = self._block(settings, old, self._store.states().blocks.get(name))
+            self._after[name], states[name] = settings, block.encoded()
         return states
 
-    def _block(self, settings: Settings, data: bytes | None) -> GuardedBlock:
-        lines = b"".join(line + b"\n" for line in self._hosts.splice_of(data).lines)
-        policies = {name: getattr(self._hosts.desired, name) for name in POLICIES}
-        return GuardedBlock(settings, lines.decode(), **policies)
+    def _block(self, settings: Settings, data: bytes | None, stored: GuardedBlock | None) -> GuardedBlock:
+        desired = self._hosts.desired
+        lines = b"".join(line + b"\n" for line in self._hosts.splice_of(data).lines).decode()
+        block = GuardedBlock(settings, lines, **{name: getattr(desired, name) for name in POLICIES})
+        if not settings.follow_cluster:
+            return block
+        earlier = (stored and stored.following) or Following(followed=_followed_text(data))
+        # New lines are ahead of the cluster's table until this run stores that, and the guard must not put them back.
+        is_same = stored is not None and stored.lines == lines
+        is_current = is_same and 0 < earlier.revision <= desired.run + CLOCK_TOLERANCE
+        following = earlier._replace(
+            revision=earlier.revision if is_current else desired.run,
+            # 100% confirms one run's loss. It must not leave the guard without a limit.
+            max_loss=earlier.max_loss if loss_limit(desired.max_loss, "etchosts_max_loss") == 100 else desired.max_loss,
+            wants_nodes=desired.wants_nodes,
+            load_balancer=desired.load_balancer,
+            extra=desired.extra[len(desired.load_balancer or "") :],
+        )
+        return block._replace(following=following)
 
     def result(self, writes: bool) -> GuardResult | None:
         """Return None where there is no guard, and none is asked for."""
         if not (self._wanted or self._found):
             return None
-        stays = bool(self._after or self._wanted)
+        stays, earlier = bool(self._after or self._wanted), self._earlier()
         wanted = [*self._after.values()]
         if not writes:
             wanted = [one for one in wanted if not self._is_own(one)]
-            wanted += filter(None, [self._own_settings(self._earlier())])
+            wanted += filter(None, [self._own_settings(earlier)])
         return GuardResult(
             changed=bool(self._done) or self._state_changed,
             active=stays and (bool(unit.running(self._store)) or bool(writes and self._wanted)),
@@ -162,7 +208,16 @@ class GuardVisit:
             follows=any(one.follow_nodes for one in wanted),
             had_access=self._had_access,
             followed=followed_names(self._hosts.splice.data),
+            follows_cluster=any(one.follow_cluster and self._is_own(one) for one in wanted),
+            needs_table=any(one.follow_cluster for one in wanted),
+            had_table=bool(earlier and earlier.follow_cluster and self._hosts.desired.wants_nodes),
+            **self._about_table(),
         )
+
+    def _about_table(self) -> dict[str, Any]:
+        status = self._store.status() if any(one.follow_cluster for one in self._after.values()) else Status()
+        is_watching = "watch" not in status.problems and bool(unit.running(self._store))
+        return {"revision": status.revision, "table_token": status.watches_table_with * is_watching}
 
     def _earlier(self) -> Settings | None:
         return next(filter(self._is_own, self._before.values()), None)
@@ -191,12 +246,16 @@ class GuardVisit:
         elif earlier and not wanted:
             yield Finding("guard_outdated", "the guard is installed, though etchosts_guard is false.")
         elif earlier and wanted and wanted != earlier._replace(marker=wanted.marker):
-            yield Finding("guard_outdated", "the guard has another etchosts_follow_nodes or etchosts_guard_metrics.")
+            yield Finding("guard_outdated", _OTHER_SETTINGS)
 
     def _program_on_node(self) -> bytes:
         with contextlib.suppress(OSError):
             return self._store.read(PROGRAM) or b""
         return b""
+
+
+def _followed_text(data: bytes | None) -> str:
+    return "".join(f"{address} {names[0]}\n" for address, names in followed_entries(data or b""))
 
 
 def metrics_folders(settings: dict[str, Settings]) -> list[str]:

@@ -13,17 +13,22 @@ from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._base.records import from_wire, to_wire
-from .._hosts.defaults import ROLE_MARKER, SYSTEM_PATH
+from .._hosts.defaults import MAX_LOSS, ROLE_MARKER, SYSTEM_PATH
 from .._nodefile.records import Desired
 from .._safefile.disk import remove, replace_file
 
 FOLDER = "/var/lib/kubehosts"
-# A run writes these. Each guarded block has a state file, and the first is called STATE.
-PROGRAM, STATE, STATES, ACCESS = "guard.pyz", "state.json", "state*.json", "access.json"
+# A run writes these. Each guarded block has a state file, the first called STATE. A guard that follows the cluster
+# writes that too, under the same lock.
+PROGRAM, STATE, STATES = "guard.pyz", "state.json", "state*.json"
+# A control plane's token for the Nodes, and any node's for reading the cluster's table.
+ACCESS, TABLE_ACCESS = "access.json", "access-table.json"
 # What runs have told the operator: the number of repairs, and the names of the saved copies.
 REPORTED_REPAIRS, REPORTED_COPIES = "seen.json", "seen-copies.json"
 # The guard writes these.
 STATUS, LAST_GOOD = "status.json", "hosts"
+# A revision of the cluster's table is a time in milliseconds. One far ahead would keep every later one out.
+CLOCK_TOLERANCE = 24 * 3600 * 1000
 
 Migration = Callable[[Any], Any]
 
@@ -34,10 +39,27 @@ class Settings(NamedTuple):
     marker: str = ROLE_MARKER
     follow_nodes: tuple[str, ...] = ()
     metrics_folder: str = ""
+    follow_cluster: bool = False
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Settings:
         return from_wire(cls, data, follow_nodes=tuple)
+
+
+class Following(NamedTuple):
+    """What a block that follows the cluster's table needs of its node, and how far it has come."""
+
+    # Of its lines: the revision that they came with, or the start of the run that wrote them.
+    revision: int = 0
+    max_loss: str = MAX_LOSS
+    wants_nodes: bool = True
+    # The load balancer's line, if the node wants one, and then the node's own entries.
+    load_balancer: str | None = None
+    extra: str = ""
+    # The followed Nodes' lines and patterns, and the object's two revisions at which it had them.
+    followed: str = ""
+    patterns: Sequence[str] = ()
+    followed_at: tuple[int, int] = (0, 0)
 
 
 class GuardedBlock(NamedTuple):
@@ -46,6 +68,7 @@ class GuardedBlock(NamedTuple):
     settings: Settings = Settings()
     # The block's final lines.
     lines: str = ""
+    following: Following | None = None
     path: str = SYSTEM_PATH
     own_names: Sequence[str] = ()
     adopt: Sequence[str] = ()
@@ -54,6 +77,14 @@ class GuardedBlock(NamedTuple):
     exempt_from_max_loss: Sequence[str] = ()
     override_machine_config: bool = False
     system: bool = False
+    cloud_init: str = "template"
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> GuardedBlock:
+        def read_following(found: Mapping[str, Any]) -> Following:
+            return from_wire(Following, found, followed_at=tuple)
+
+        return from_wire(cls, data, settings=Settings.from_wire, following=read_following)
 
     def desired(self) -> Desired:
         # These lines have passed the limit etchosts_max_loss. An old copy of the file must not make it refuse them.
@@ -105,7 +136,7 @@ class Status(NamedTuple):
     last_repair: str = ""
     last_repair_at: float = 0
     last_repair_seconds: float = 0
-    # Why it can't do a part of its work, by that part: file, pods, storage or nodes.
+    # Why it can't do a part of its work, by that part: file, pods, storage, nodes, watch, table or publishing.
     problems: Mapping[str, str] = {}
     stale_pods: int = 0
     # What is known of the program that it has backed off from.
@@ -113,17 +144,27 @@ class Status(NamedTuple):
     followed: int = 0
     # The checksum of the access by which the Nodes in the file were listed.
     listed_with: int = 0
+    # The checksum of the access by which it watches the cluster's table, and the revisions that the file has.
+    watches_table_with: int = 0
+    revision: int = 0
+    followed_revision: int = 0
 
     def encoded(self) -> bytes:
         return encoded(self, _STATUS_MIGRATIONS)
 
 
 class Access(NamedTuple):
-    # Of this node's own apiserver.
+    # Of this node's own apiserver, or, for the table, of the one that kubelet uses.
     address: str
     port: int
     ca: str
     token: str
+    # The addresses and ports to try when that one does not answer.
+    other_servers: tuple[tuple[str, int], ...] = ()
+
+    def fingerprint(self) -> int:
+        """Return what is alike on all nodes that were given the same token."""
+        return checksum((self.ca, self.token, self.other_servers))
 
     def __repr__(self) -> str:
         return f"Access({self.address}, {self.port})"
@@ -142,6 +183,14 @@ class GuardResult(NamedTuple):
     follows: bool = False
     had_access: bool = False
     followed: Sequence[str] = ()
+    # Whether this run's block follows the cluster's table, whether any block does, and whether it had the whole
+    # table before the visit.
+    follows_cluster: bool = False
+    needs_table: bool = False
+    had_table: bool = False
+    # The revision of its lines, and the fingerprint of its token for the table if it is watching with that.
+    revision: int = 0
+    table_token: int = 0
 
 
 def checksum(value: object) -> int:
@@ -158,6 +207,10 @@ class States(NamedTuple):
 
     blocks: Mapping[str, GuardedBlock]
     unusable: Mapping[str, str]
+
+    def follower(self) -> tuple[str, GuardedBlock, Following] | None:
+        """Return the one block that follows the cluster's table, with the name of its file."""
+        return next(((name, block, block.following) for name, block in self.blocks.items() if block.following), None)
 
 
 class Store(NamedTuple):
@@ -210,7 +263,7 @@ class Store(NamedTuple):
         blocks, unusable = {}, {}
         for name in self.names(STATES) or [STATE]:
             try:
-                blocks[name] = from_wire(GuardedBlock, self.load(name, _STATE_MIGRATIONS), settings=Settings.from_wire)
+                blocks[name] = GuardedBlock.from_wire(self.load(name, _STATE_MIGRATIONS))
             except Error as error:
                 unusable[name] = str(error)
         return States(blocks, unusable)
@@ -222,7 +275,7 @@ class Store(NamedTuple):
         return from_wire(Status, self.load_or(STATUS, {}, _STATUS_MIGRATIONS), settings=read_settings)
 
     def access(self, name: str = ACCESS) -> Access:
-        return from_wire(Access, self.load(name))
+        return from_wire(Access, self.load(name), other_servers=lambda servers: tuple(map(tuple, servers)))
 
     def write(self, name: str, content: bytes | None) -> None:
         """None removes the file."""

@@ -58,6 +58,11 @@ def compile_patterns(patterns: Sequence[str], option: str) -> re.Pattern[str]:
     return re.compile("|".join(choices) or "(?!)")
 
 
+def is_reserved(name: str) -> bool:
+    """Whether it is localhost, or another name that each machine has for itself."""
+    return bool(_RESERVED.fullmatch(name))
+
+
 def harmless(text: str, limit: int = 253) -> str:
     """Return the text as one line that is no template."""
     return re.sub(r"[^ -z|~]", "?", " ".join(text.split()))[:limit]
@@ -69,7 +74,7 @@ def checked(claim: Claim) -> Claim:
         name = normal_name(claim.name)
     except ValueError as error:
         raise ValueError(f"has a name that is no host name ({harmless(str(error))})") from None
-    if _RESERVED.fullmatch(name):
+    if is_reserved(name):
         raise ValueError("has a name that is reserved for each machine's own use")
     families: dict[bool, str] = {}
     for address in map(_checked_address, claim.addresses):

@@ -74,9 +74,10 @@ class HostsFile:
         """The lines that the block should have."""
         return b"".join(line + b"\n" for line in self.splice.lines)
 
-    def keep_followed_nodes(self) -> None:
-        """Leave the followed Nodes in the file though this block follows none. Call this before `update`."""
-        self._table_text = (self.desired.table + self.desired.extra).encode() if self.desired.present else b""
+    def set_followed_nodes(self, stay: bool) -> None:
+        """Overrule what this block's own settings say about the followed Nodes' lines. Call this before `update`."""
+        table = self.desired.table + self.desired.extra if self.desired.present else ""
+        self._table_text = table.encode() if stay else None
 
     @property
     def changed(self) -> bool:
@@ -176,6 +177,11 @@ class HostsFile:
 
     def _real_path(self) -> str:
         return self._on_node(os.path.realpath(self.desired.path))
+
+    def update_template(self, data: bytes) -> list[Finding]:
+        """Keep cloud-init's template in step with a file that is right already."""
+        self.splice = self.splice_of(data)
+        return self._cloud_init()
 
     def _cloud_init(self) -> list[Finding]:
         if not os.path.isdir(os.path.join(self._root, "etc/cloud")):

@@ -47,6 +47,12 @@ class Desired(NamedTuple):
     guard: bool | None = None
     follow_nodes: Sequence[str] | None = None
     guard_metrics: str | None = None
+    follow_cluster: bool | None = None
+    # For a guard that follows the cluster's table: when this run began to write, in milliseconds; whether the node
+    # wants node entries; and, if it wants the load balancer's line, the text that `extra` starts with for that.
+    run: int = 0
+    wants_nodes: bool = True
+    load_balancer: str | None = None
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Desired:

@@ -8,12 +8,20 @@ from collections.abc import Collection, Iterator
 
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._base.records import list_of
+from ...module_utils._guard.cluster_table import now
 from ...module_utils._guard.state import GuardResult
 from ...module_utils._nodefile.records import Desired
 from ...module_utils._visit.records import NodeResult
 from .._table import values
+from .cluster_table import IN_USE
 from .node_action import NodeAction
 from .node_code import packed_program, program_checksum
+from .run_folder import RunFolder
+
+
+def run_started(folder: RunFolder) -> int:
+    """Return the time of the run's first visit, which orders its table against those of other runs."""
+    return folder.once("started", now)
 
 
 def program_argument(desired: Desired, stages: Collection[str]) -> dict[str, str]:
@@ -24,6 +32,8 @@ def program_argument(desired: Desired, stages: Collection[str]) -> dict[str, str
 def after_visit(action: NodeAction, desired: Desired, visit: NodeResult, writes: bool) -> NodeResult:
     guard = visit.guard or GuardResult()
     findings = [*visit.findings, *_about_settings(desired, visit)]
+    if guard.follows_cluster or guard.had_table or (desired.system and desired.follow_cluster is False):
+        action.folder.once(IN_USE, lambda: True)
     if guard.needs_program:
         replaced = action.run_module("guard_access", {"state": "replaced", "program": packed_program()})
         findings += list_of(Finding)(replaced["findings"])
@@ -50,6 +60,7 @@ def _about_settings(desired: Desired, visit: NodeResult) -> Iterator[Finding]:
     elif not visit.guard:
         for name, value in (
             ("etchosts_follow_nodes", _has_apiserver(visit) and desired.follow_nodes),
+            ("etchosts_follow_cluster", desired.follow_cluster),
             ("etchosts_guard_metrics", desired.guard_metrics),
         ):
             if value:
@@ -70,6 +81,6 @@ def _access_state(action: NodeAction, visit: NodeResult, guard: GuardResult, wri
     if not writes:
         return None
     # Whatever this node had, so that a rerun finishes what an API that was down left undone.
-    if action.brief.scope.playbook == "uninstall" and set(action.plan.selection.nodes) <= set(action.plan.scope.hosts):
+    if action.brief.scope.playbook == "uninstall" and action.plan.covers_all_nodes and not guard.needs_table:
         return "absent"
     return "released" if guard.had_access else None

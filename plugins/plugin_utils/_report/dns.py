@@ -17,9 +17,7 @@ from .run import Run
 
 def is_due(plan: Plan) -> bool:
     """Every run looks for our entries, whatever the variable says, but for an uninstall of only some of the nodes."""
-    if plan.scope.playbook == "uninstall":
-        return {*plan.scope.hosts, *plan.selection.known_down} >= set(plan.selection.nodes)
-    return True
+    return plan.scope.playbook != "uninstall" or plan.covers_all_nodes
 
 
 def dns_findings(run: Run) -> Iterator[Finding]:

@@ -7,7 +7,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._hosts.conflicts import Conflict
 from ...module_utils._nodefile.findings import fix_in_another_block
@@ -17,6 +16,7 @@ from .._table.plan import ROLE, Plan
 from . import changes
 from .cluster_checks import check_cluster, check_kubelets
 from .dns import dns_findings
+from .following import about_left_out, following_findings
 from .format import ChangeGroup
 from .kinds import ERROR, NOTE, WARNING
 from .run import Log, Run
@@ -45,8 +45,7 @@ def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
         for finding, severity in (*_about_pods(run, log), *_about_restarts(log)):
             yield Graded(finding._replace(host=node), severity)
     yield from map(Graded, dns_findings(run))
-    if run.followed:
-        yield Graded(Finding("node_followed", f"only the control planes know {some(run.followed, 40)}."))
+    yield from map(Graded, following_findings(run))
     yield from map(Graded, check_cluster(run.plan, run.checks, set(run.followed)))
     # A dry run has written nothing, so the names that it would add can't resolve yet.
     if not (run.check_mode and "write" in run.stages):
@@ -78,9 +77,9 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
     no_visit = run.stages and run.stages <= {"restart", "restart_worker", "reconnect", "dns"}
     for node in run.control_planes if no_visit else run.active:
         if node not in run.in_play and node not in run.lost and node not in selection.known_down:
-            yield Graded(
-                Finding("left_out", f"{outside}, since it is outside --limit or the play's hosts.", host=node), severity
-            )
+            left_out = Finding("left_out", f"{outside}, since it is outside --limit or the play's hosts.", host=node)
+            finding = about_left_out(run, node) or left_out
+            yield Graded(finding, severity if finding.kind == "left_out" else None)
     joined = [(node.name, node.internal_ips) for check in run.checks.values() for node in check.nodes]
     for host in dict.fromkeys([*run.plan.kept_out, *run.plan.hosts_at(joined, selection.listed_only())]):
         detail = f"{outside}, though the cluster has it as a Node."

@@ -118,7 +118,7 @@ KINDS = {
         "The guard may not, or can't, write the file.", ERROR, ERROR, f"mend the cause, then run {SCALE}"
     ),
     "guard_failing": Kind(
-        "The guard can't refresh pods, or can't write its own files.",
+        "The guard can't refresh pods, write its own files, or hand on the followed Nodes.",
         ERROR,
         ERROR,
         f"mend the cause, which journalctl -u kubehosts-guard shows too, then run {_GUARD}",
@@ -132,8 +132,18 @@ KINDS = {
     ),
     "guard_no_access": Kind("A guard that should follow Nodes has no token that works.", ERROR, ERROR, SCALE),
     "guard_not_following": Kind("A guard is not watching the Nodes for now, and keeps their lines.", WARNING, WARNING),
-    "guard_account_left": Kind("The guards' ServiceAccount could not be removed.", WARNING, WARNING),
+    "guard_account_left": Kind("The guards' objects in the cluster could not be removed.", WARNING, WARNING),
     "node_followed": Kind("A Node is not in the inventory, and the control planes' guards follow it.", NOTE, NOTE),
+    "table_stored": Kind("The run stored a new table, token or role in the cluster.", NOTE, NOTE),
+    "table_not_stored": Kind(
+        "The cluster's copy of the table is missing, damaged or out of date.",
+        ERROR,
+        ERROR,
+        f"mend the cause, then run {SCALE}",
+    ),
+    "node_behind": Kind("A node's guard lacks the cluster's table, or can't watch it.", ERROR, ERROR, SCALE),
+    "node_has_followed": Kind("A node outside the limit has the table from the cluster.", NOTE, NOTE),
+    "node_will_follow": Kind("A node outside the limit should get the table, but was not checked.", WARNING, WARNING),
     # Pods and the API
     "stale_pod": Kind(
         "A host-network pod does not see the node's names.", ERROR, ERROR, f"{SCALE} --skip-tags restart"

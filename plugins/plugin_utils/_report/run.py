@@ -12,9 +12,22 @@ from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import from_wire, list_of
 from ...module_utils._control.records import ClusterInfo, RestartResult
 from ...module_utils._dns.records import DnsResult
+from ...module_utils._guard.state import GuardResult
 from ...module_utils._nodefile.records import FileResult
 from ...module_utils._visit.records import NodeResult
 from .._table.plan import Plan
+
+
+class Shared(NamedTuple):
+    """One step of the work on the cluster's copy of the table."""
+
+    # store, audit or remove on a control plane; token, check or unreachable on any node.
+    step: str
+    changed: bool = False
+    revision: int = 0
+    # How the copy differed from the run's table, and why the step failed.
+    drift: str = ""
+    problem: str = ""
 
 
 class TaskResult(NamedTuple):
@@ -27,6 +40,7 @@ class TaskResult(NamedTuple):
     restart: RestartResult | None = None
     check: ClusterInfo | None = None
     dns: DnsResult | None = None
+    shared: Shared | None = None
     # Set if Ansible was told that the task failed, though the host takes further part.
     failed: bool = False
     # What the controller has to say about the host.
@@ -42,6 +56,7 @@ class TaskResult(NamedTuple):
             restart=lambda restart: from_wire(RestartResult, restart),
             check=ClusterInfo.from_wire,
             dns=DnsResult.from_wire,
+            shared=lambda shared: from_wire(Shared, shared),
             findings=list_of(Finding),
         )
 
@@ -73,6 +88,10 @@ class Log(NamedTuple):
     def restart(self, stage: str) -> RestartResult | None:
         found = (result.restart for result in reversed(self.results) if stage in result.stages)
         return next(filter(None, found), None)
+
+    def shared(self, step: str) -> Shared | None:
+        found = (result.shared for result in reversed(self.results))
+        return next((one for one in found if one and one.step == step), None)
 
     @property
     def check(self) -> ClusterInfo | None:
@@ -167,6 +186,17 @@ class Run:
     @cached_property
     def checks(self) -> dict[str, ClusterInfo]:
         return {node: log.check for node, log in self.logs.items() if log.check}
+
+    @cached_property
+    def guards(self) -> dict[str, GuardResult]:
+        visits = {node: self.logs[node].visit("write") or self.logs[node].visit("verify") for node in self.reachable}
+        return {node: visit.guard for node, visit in visits.items() if visit and visit.guard}
+
+    @cached_property
+    def on_cluster(self) -> dict[str, Shared]:
+        """By step, the result from the control plane on which it worked, or else from one on which it failed."""
+        found = [result.shared for log in self.logs.values() for result in log.results if result.shared]
+        return {one.step: one for one in sorted(found, key=lambda one: (not one.problem, one.changed))}
 
     @cached_property
     def followed(self) -> list[str]:

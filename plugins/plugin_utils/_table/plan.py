@@ -66,6 +66,10 @@ class Plan(NamedTuple):
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind == "invalid_inventory"]
 
+    @property
+    def covers_all_nodes(self) -> bool:
+        return {*self.scope.hosts, *self.selection.known_down} >= set(self.selection.nodes)
+
     def hosts_at(self, nodes: Iterable[tuple[str, Sequence[str]]], among: Iterable[str]) -> list[str]:
         """Return those of the hosts that have the name and an address of one of these Nodes."""
         addresses, hosts = dict(nodes), set(among)

@@ -138,6 +138,7 @@ def node_options(variables: Variables, faults: list[InvalidError]) -> NodeOption
         override_machine_config=("etchosts_override_machine_config", values.flag),
         guard=("etchosts_guard", values.flag),
         follow_nodes=("etchosts_follow_nodes", _node_patterns),
+        follow_cluster=("etchosts_follow_cluster", values.flag),
         guard_metrics=("etchosts_guard_metrics", _metrics_folder),
     )
     if variables.is_empty_list("etchosts_follow_nodes"):

@@ -56,13 +56,17 @@ argument_specs:
         type: bool
         default: false
       etchosts_guard:
-        description: V(true) installs the guard, a service that mends the file between runs, and V(false) removes it.
-          Unset, a guard that is there stays, and is given each new table.
+        description: V(true) installs the guard, a service that repairs the block between runs. V(false) ends that for
+          this block, and removes the guard with its last one. Unset, a guarded block stays so, and gets each new table.
         type: raw
       etchosts_follow_nodes:
         description: List of patterns of Node names, such as C(worker-*), in which C(*) matches no dot. The guards on
           control planes add a line for each such Node that the inventory lacks. C([]) or V(false) ends that, and unset
           leaves it as it is.
+        type: raw
+      etchosts_follow_cluster:
+        description: V(true) has each run store the table in the cluster, and has the node's guard follow it from there,
+          with the followed Nodes. It needs the guard. V(false) ends that, and unset leaves it as it is.
         type: raw
       etchosts_guard_metrics:
         description: A folder in which the guard keeps a file for node_exporter's textfile collector. V(false) ends

@@ -6,6 +6,9 @@
   block:
     - name: Update the hosts file and the pods' copies
       kubehosts.cluster.visit: {stages: [write, refresh]}
+
+    - name: Update the cluster's copy of the table
+      ansible.builtin.import_tasks: _share.yml
   always:
     - name: Sum up
       ansible.builtin.import_tasks: _summary.yml

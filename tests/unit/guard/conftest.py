@@ -7,8 +7,8 @@ import types
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import health, unit
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import keeper, main
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.main import Guard
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import keeper, loop
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.loop import Guard
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.install import GuardVisit
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import Store
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
@@ -75,13 +75,25 @@ class ScratchNode:
 
 
 @pytest.fixture
-def node(tmp_path, monkeypatch):
+def make_node(tmp_path, monkeypatch):
     monkeypatch.setattr(keeper, "UNFINISHED_SECONDS", 0.05)
     # It would walk all of pytest.
-    monkeypatch.setattr(main, "gc", types.SimpleNamespace(collect=int))
+    monkeypatch.setattr(loop, "gc", types.SimpleNamespace(collect=int))
     monkeypatch.setattr(unit, "has_systemd", lambda: True)
     monkeypatch.setattr(unit, "install", lambda *_, **__: "")
     monkeypatch.setattr(unit, "uninstall", lambda store, _folders: shutil.rmtree(store.folder))
-    made = ScratchNode(tmp_path)
-    yield made
-    made.stop()
+    made = []
+
+    def make(name=""):
+        (tmp_path / name).mkdir(exist_ok=True)
+        made.append(ScratchNode(tmp_path / name))
+        return made[-1]
+
+    yield make
+    for node in made:
+        node.stop()
+
+
+@pytest.fixture
+def node(make_node):
+    return make_node()

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE, Settings, checksum
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import ACCESS, STATE, Settings, checksum
 
 LOCALHOST = "127.0.0.1 localhost\n"
 BLUE, BLUE_TABLE = "# {mark} kubehosts blue", "10.1.0.1 blue1\n10.1.0.2 blue2\n"
@@ -45,6 +45,7 @@ def test_ending_one_blocks_guarding_leaves_the_others_and_their_followed_nodes(n
     node.run(BLUE_TABLE, marker=BLUE, guard=True)
     node.hosts.write_text(node.text() + FOLLOWED)
     node.store.write("hosts", node.text().encode())
+    node.store.write(ACCESS, b"a token that no longer works")
 
     visit = node.run(BLUE_TABLE * ending.get("present", True), marker=BLUE, **ending)
 

@@ -108,5 +108,6 @@ def test_the_program_is_reproducible_and_needs_only_python(tmp_path):
     assert zipfile.ZipFile(path).namelist() == sorted(zipfile.ZipFile(path).namelist())
 
     # This only imports it.
-    script = f"import sys; sys.path.insert(0, '{path}'); import kubehosts._guard.daemon.main"
-    subprocess.run([sys.executable, "-I", "-S", "-c", script], check=True)
+    script = f"import sys; sys.path.insert(0, '{path}'); import kubehosts._guard.daemon.{{}}"
+    for module in ("main", "loop", "publishing"):
+        subprocess.run([sys.executable, "-I", "-S", "-c", script.format(module)], check=True)

@@ -5,13 +5,14 @@
 from __future__ import annotations
 
 import math
+import threading
 from typing import Iterable, Sequence
 
 from ..._hosts.claims import Claim, Refusal, compile_patterns, judge
 from ..._hosts.followed import FOLLOWED, followed_entries
 from ..._hosts.syntax import Entry, entries, is_address, lines_naming, pairs
 from ..copies import without_blocks
-from ..state import GuardedBlock
+from ..state import GuardedBlock, States
 
 # A list that lacks more than one of the known Nodes, and more than this share, may come from a restored etcd.
 _SUSPECT_SHARE = 0.34
@@ -22,16 +23,22 @@ class KnownNodes:
     """Only a deletion, or a list that can be believed, removes a Node."""
 
     def __init__(self, claims: Iterable[Claim], patterns: Sequence[str]) -> None:
+        self.patterns = patterns
         self._patterns = compile_patterns(patterns, "etchosts_follow_nodes")
         self._claims = {claim.name: claim for claim in claims if self._patterns.fullmatch(claim.name)}
         # When lists began to lack Nodes that are kept all the same.
         self.doubted_since = math.inf
+        # The names that the API has, and the resourceVersion that this holds for. Both change under the lock.
+        self.confirmed: set[str] = set()
+        self.version = 0
+        self.lock = threading.Lock()
 
     def claims(self) -> list[Claim]:
         return list(self._claims.copy().values())
 
     def listed(self, claims: Sequence[Claim], now: float) -> None:
         found = {claim.name: self._completed(claim) for claim in claims if self._patterns.fullmatch(claim.name)}
+        self.confirmed = set(found)
         absent = {name: claim._replace(ready=False) for name, claim in self._claims.items() if name not in found}
         suspect = len(absent) > max(1, _SUSPECT_SHARE * len(self._claims)) and now - self.doubted_since < DOUBT_SECONDS
         keeps = bool(absent) and (suspect or not claims)
@@ -41,10 +48,13 @@ class KnownNodes:
     def changed(self, kind: str, claim: Claim) -> bool:
         """Take in an event, and return whether it was more than a status update."""
         if kind == "DELETED":
+            self.confirmed.discard(claim.name)
             return self._claims.pop(claim.name, None) is not None
         claim = self._completed(claim)
-        if self._claims.get(claim.name) == claim or not self._patterns.fullmatch(claim.name):
+        is_known = self._claims.get(claim.name) == claim and claim.name in self.confirmed
+        if is_known or not self._patterns.fullmatch(claim.name):
             return False
+        self.confirmed.add(claim.name)
         self._claims[claim.name] = claim
         return True
 
@@ -63,7 +73,19 @@ def claims_of(found: Iterable[Entry]) -> list[Claim]:
 
 
 def patterns_of(blocks: Iterable[GuardedBlock]) -> list[str]:
-    return sorted({pattern for block in blocks for pattern in block.settings.follow_nodes})
+    lists = ([*block.settings.follow_nodes, *(block.following.patterns if block.following else ())] for block in blocks)
+    return sorted({pattern for patterns in lists for pattern in patterns})
+
+
+def claims_to_list(states: States, watched: Sequence[Claim], table_is_current: bool) -> list[Claim]:
+    """`watched` is what this node knows from a watch of its own. While the cluster's list is current, that prevails."""
+    follower = states.follower()
+    if not follower:
+        return list(watched)
+    stored = [claim._replace(ready=True) for claim in claims_of(entries(follower[2].followed.encode()))]
+    covered = compile_patterns(follower[2].patterns if table_is_current else (), "etchosts_follow_nodes")
+    own = {claim.name: claim for claim in watched if not covered.fullmatch(claim.name)}
+    return [*own.values(), *(claim for claim in stored if claim.name not in own)]
 
 
 def lines_in_file(

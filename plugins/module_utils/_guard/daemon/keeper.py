@@ -27,6 +27,8 @@ from .reporting import ERROR, INFO, WARNING, Problem, log, printable
 EMPTY_SECONDS, UNFINISHED_SECONDS = 0.5, 3.0
 # For a file that is always unfinished, and never lies still.
 _LONGEST_WAIT = 10.0
+# For the rest of a file that has been repaired. Until then, its first part takes memory.
+_REST_SECONDS = 600.0
 _TIMEOUT = 6
 # A repair takes several times the file's size in memory.
 LARGEST_FILE = 48 << 20
@@ -56,6 +58,7 @@ class FileKeeper:
         self._refusals: set[Refusal] = set()
         self._decision: _Decision | None = None
         self._first_part: FirstPart | None = None
+        self._first_part_expires = 0.0
         self._written_inode: int | None = None
         # While it waits for the rest of a file: since when, and until when.
         self._unfinished_since = self.waits_until = math.inf
@@ -64,6 +67,8 @@ class FileKeeper:
         """Return the file if it is right and finished by now. Raise Error if it can't be, or may not be, written."""
         self.status, self.waits_until = self.status._replace(file_right=False), math.inf
         real, since = os.path.realpath(path), min(since, self._unfinished_since)
+        if time.monotonic() > self._first_part_expires:
+            self._first_part = None
         try:
             if not states.blocks:
                 raise Error(mend(None, states, claims, b"", self._root).problem)
@@ -174,6 +179,7 @@ class FileKeeper:
         part, good = decision.whole or b"", self._good_before(decision)
         if not part or is_unfinished(part, good):
             self._first_part = FirstPart.of(part, good, decision.mended.content or b"")
+            self._first_part_expires = time.monotonic() + _REST_SECONDS
         elif decision.whole != decision.data:
             self._first_part = None
         if not decision.mended.damage:

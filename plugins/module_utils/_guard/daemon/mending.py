@@ -44,14 +44,14 @@ def mend(data: bytes | None, states: States, claims: Sequence[Claim], last_good:
         try:
             if found:
                 content = hosts.edit(content and _without_remains(content, hosts.markers[0], block.lines, last_good))
-                damage += found
+                damage += [] if _is_as_last_seen(data, last_good, hosts.markers[0], found) else found
         except Error as error:
             problems.append(str(error))
         hosts.splice_of.cache_clear()
     if problems:
         return Mended(content, damage, problem=" ".join(problems))
     mended = _with_followed(content or b"", blocks, claims, last_good)
-    if mended.content != content and not damage:
+    if mended.content != content and content == data:
         for block in blocks:
             HostsFile(block.desired(), root=root).refuse_if_owned()
     return mended._replace(damage=[*damage, *mended.damage])
@@ -71,6 +71,12 @@ def _damage(data: bytes | None, hosts: HostsFile, which: str) -> Iterator[str]:
         yield f"the block{which} " + (", and ".join(found) or "was doubled or out of order")
     if splice.localhost_missing:
         yield "localhost was missing"
+
+
+def _is_as_last_seen(data: bytes | None, last_good: bytes, marker: Marker, faults: Sequence[str]) -> bool:
+    """Whether the block is only behind its state, as it is when the cluster's table has changed."""
+    now, then = ([block.body for block in find_blocks(one, marker)[0]] for one in (data or b"", last_good))
+    return bool(now) and now == then and len(faults) == 1
 
 
 def _with_followed(data: bytes, blocks: Sequence[GuardedBlock], claims: Sequence[Claim], last_good: bytes) -> Mended:

@@ -47,6 +47,7 @@ class Problem:
 
 def render_metrics(status: Status, now: float) -> bytes:
     follows = bool(status.listed_with) and "nodes" not in status.problems
+    has_table = bool(status.watches_table_with) and {"watch", "table", "file"}.isdisjoint(status.problems)
     metrics = (
         ("file_right", "gauge", "Whether the file has the block and localhost.", int(status.file_right)),
         ("last_look_timestamp_seconds", "gauge", "When the guard last looked at the file.", int(now)),
@@ -56,6 +57,9 @@ def render_metrics(status: Status, now: float) -> bytes:
         ("backing_off", "gauge", "Whether another program undoes every repair.", int(bool(status.other_writer))),
         ("following", "gauge", "Whether the guard is watching the API's Nodes.", int(follows)),
         ("followed_nodes", "gauge", "Nodes that have a line and are not in the inventory.", status.followed),
+        ("following_cluster", "gauge", "Whether the guard is in step with the cluster's table.", int(has_table)),
+        ("table_revision", "gauge", "The revision of the cluster's table that the file has.", status.revision),
+        ("followed_revision", "gauge", "The changes of followed Nodes since that revision.", status.followed_revision),
         ("stale_pods", "gauge", "Host-network pods that the guard could not bring up to date.", status.stale_pods),
         ("problems", "gauge", "Parts of its work that the guard can't do.", len(status.problems)),
     )

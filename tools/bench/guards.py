@@ -1,0 +1,197 @@
+"""250 guards, as plain processes on scratch roots, follow the table in the lab's three-control-plane cluster."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import cluster_table, state
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.account import (
+    CONTROL_PLANES,
+    WATCH_NODES,
+    Account,
+    Objects,
+)
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.table_store import TableRequest, store_table
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Api, Client
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.node_code import build_guard
+
+from tools.lab import baseline, guard
+from tools.lab.base import wait_for
+from tools.lab.cluster import APISERVER_PORT, CP1, LB_PORT, TRIPLE
+
+GUARDS, JOINS, LARGE, IDLE_SECONDS = 250, 100, 5000, 45
+_TICKS = os.sysconf("SC_CLK_TCK")
+_START = (
+    "import sys; sys.path.insert(0, sys.argv[1]); from kubehosts._guard.daemon.main import main;"
+    " main(sys.argv[2] + '/state', sys.argv[2])"
+)
+
+
+def _lines(count: int) -> str:
+    return "".join(f"10.200.{n // 250}.{1 + n % 250} node-{n}.cluster.local node-{n}\n" for n in range(count))
+
+
+def _cpu(stat: str) -> float:
+    return sum(map(int, stat.rpartition(")")[2].split()[11:13])) / _TICKS
+
+
+def _apiserver_cpu() -> float:
+    return sum(_cpu(node.run("cat /proc/$(pidof kube-apiserver)/stat")) for node in TRIPLE.control_planes)
+
+
+class Fleet:
+    """The first three guards also follow the Nodes, each through one apiserver, as control planes do."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.roots = folder, [folder / str(number) for number in range(GUARDS)]
+        self.objects = Objects(Api(Client(kubeconfig.load(str(TRIPLE.admin_conf))), CP1.address, APISERVER_PORT))
+        self.processes: list[subprocess.Popen[bytes]] = []
+        settings = state.Settings(follow_nodes=("joined-*",), follow_cluster=True)
+        self._block = state.GuardedBlock(settings, _lines(GUARDS), state.Following(revision=1))
+
+    def store(self, lines: str) -> tuple[str, str]:
+        rows, now = cluster_table.Rows(lines), cluster_table.now()
+        request = TableRequest(rows, cluster_table.Rows(), "", [], now, now, None, coredns=False)
+        return store_table(self.objects, request, state.States({"": self._block}, {}))[1:]
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        ca, token = self.store(_lines(GUARDS))
+        self.objects.grant(WATCH_NODES)
+        own_token = Account(self.objects, CONTROL_PLANES).token("bench", lambda *_: False)[1]
+        servers = tuple((node.address, APISERVER_PORT) for node in TRIPLE.control_planes)
+        (self.folder / "guard.pyz").write_bytes(build_guard())
+        with ExitStack() as stack:
+            for number, root in enumerate(self.roots):
+                store = state.Store(str(root / "state"))
+                store.write(state.STATE, self._block._replace(path=str(root / "hosts")).encoded())
+                store.write(
+                    state.TABLE_ACCESS, state.encoded(state.Access(TRIPLE.lb.address, LB_PORT, ca, token, servers))
+                )
+                if number < len(servers):
+                    store.write(state.ACCESS, state.encoded(state.Access(*servers[number], ca, own_token)))
+                (root / "hosts").write_text("127.0.0.1 localhost\n")
+                command = ["/usr/bin/python3", "-I", "-S", "-c", _START, str(self.folder / "guard.pyz"), str(root)]
+                log = stack.enter_context((root / "log").open("w"))
+                process = subprocess.Popen(command, env={"NOTIFY_SOCKET": str(self.folder / "nobody")}, stderr=log)
+                stack.callback(process.wait)
+                stack.callback(process.kill)
+                self.processes.append(process)
+                if number % 10 == 9:
+                    self.wait(lambda one: bool(_status(one).watches_table_with), self.roots[number - 9 : number - 5])
+            self.wait(lambda one: _status(one).revision > 1)
+            yield
+
+    def wait(self, is_done: Callable[[Path], bool], roots: Sequence[Path] = ()) -> None:
+        waiting = list(roots or self.roots)
+
+        def all_done() -> bool:
+            while waiting and is_done(waiting[-1]):
+                waiting.pop()
+            return not waiting
+
+        wait_for("the guards", all_done, timeout=240, interval=0.25)
+
+    def delays(self, text: str, since: float) -> list[float]:
+        """Go by each file's own time, so that looking at them does not count."""
+        self.wait(lambda root: text in (root / "hosts").read_text())
+        return [(root / "hosts").stat().st_mtime - since for root in self.roots]
+
+    def memory(self, field: str) -> float:
+        """Return the most that a guard has, in MB."""
+        texts = (Path(f"/proc/{process.pid}/status").read_text() for process in self.processes)
+        return max(int(re.findall(rf"{field}:\s+(\d+)", text)[0]) for text in texts) * 1024 / 1e6
+
+    def cpu(self) -> float:
+        return sum(_cpu(Path(f"/proc/{process.pid}/stat").read_text()) for process in self.processes)
+
+    def stored(self) -> tuple[cluster_table.StoredTable, int]:
+        answer = self.objects.api.get(f"{cluster_table.CONFIG_MAPS}/{cluster_table.NAME}")
+        return cluster_table.read(json.loads(answer.body)), len(answer.body)
+
+
+def _status(root: Path) -> state.Status:
+    return state.Store(str(root / "state")).status()
+
+
+def _idle_share() -> float:
+    started, before = time.monotonic(), _apiserver_cpu()
+    time.sleep(IDLE_SECONDS)
+    return (_apiserver_cpu() - before) / (time.monotonic() - started)
+
+
+def _changes(fleet: Fleet, size: int, rounds: int, idle: float) -> None:
+    started, before, guards_before, delays = time.monotonic(), _apiserver_cpu(), fleet.cpu(), []
+    for number in range(rounds):
+        line, since = f"10.250.0.{1 + number} added-{size}-{number}\n", time.time()
+        fleet.store(_lines(size) + line)
+        delays += fleet.delays(line, since)
+        time.sleep(1)
+    added = (_apiserver_cpu() - before - idle * (time.monotonic() - started)) / rounds
+    own = (fleet.cpu() - guards_before) / rounds / GUARDS
+    print(f"{rounds} changes of a table of {size} hosts, which takes {fleet.stored()[1] / 1000:.0f} kB:")
+    print(f"  until a guard has one: median {statistics.median(delays):.1f} s, slowest {max(delays):.1f} s")
+    print(f"  CPU for each: {added:.2f} s in the apiservers, {own * 1000:.0f} ms in a guard")
+    print(f"  the largest guard: {fleet.memory('VmRSS'):.1f} MB, at its peak {fleet.memory('VmHWM'):.1f} MB")
+
+
+def _burst(fleet: Fleet) -> None:
+    started = time.time()
+    for number in range(JOINS):
+        status = {"addresses": [{"type": "InternalIP", "address": f"10.251.0.{1 + number}"}]}
+        node = {"metadata": {"name": f"joined-{number}", "labels": {"made-up": "yes"}}, "status": status}
+        fleet.objects.send("POST", "/api/v1/nodes", node)
+        time.sleep(max(started + (number + 1) / 10 - time.time(), 0))
+    ended = time.time()
+    slowest = max(fleet.delays(f" joined-{JOINS - 1}\n", ended))
+    print(
+        f"{JOINS} Nodes join in {ended - started:.0f} s: {fleet.stored()[0].followed_revision} writes of the object;"
+        f" the last guard has all {slowest:.1f} s after the last join"
+    )
+
+
+def _restart(fleet: Fleet) -> None:
+    """A guard logs the break and then its new watch, so the log's time is that of the reconnection."""
+    again, node = "watching the cluster's table again", TRIPLE.control_planes[1]
+    before = {root: (root / "log").read_text().count(again) for root in fleet.roots}
+    node.run("kill -KILL $(pidof kube-apiserver)")
+    killed = time.time()
+    time.sleep(15)
+    moved = [root for root in fleet.roots if (root / "log").read_text().count(again) > before[root]]
+    times = [(root / "log").stat().st_mtime - killed for root in moved if root not in fleet.roots[:3]]
+    busiest = max(Counter(map(int, times)).values())
+    print(f"An apiserver is killed: {len(times)} guards are back in {max(times):.1f} s, at most {busiest} in a second")
+    TRIPLE.wait_until_serving(node)
+
+
+def measure(rounds: int) -> None:
+    baseline.establish(TRIPLE)
+    # Each node has a disk of its own, whereas here 250 would queue for one.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        fleet, alone = Fleet(Path(folder)), _idle_share()
+        try:
+            with fleet.running():
+                before, idle = fleet.cpu(), _idle_share()
+                own = (fleet.cpu() - before) / IDLE_SECONDS / GUARDS
+                print(
+                    f"Idle, the three apiservers use {alone:.1%} of a core alone, and {idle:.1%} with {GUARDS} guards"
+                )
+                print(f"An idle guard uses {own:.3%} of a core")
+                _changes(fleet, GUARDS, rounds, idle)
+                _burst(fleet)
+                _restart(fleet)
+                _changes(fleet, LARGE, 1, idle)
+        finally:
+            TRIPLE.kubectl("delete", *guard.OBJECTS, guard.OURS, "--wait=false")
+            TRIPLE.kubectl("delete", "--raw", "/api/v1/nodes?labelSelector=made-up")
