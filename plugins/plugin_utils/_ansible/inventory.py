@@ -7,7 +7,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from ansible.inventory.manager import split_host_pattern
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins.loader import lookup_loader, vars_loader
 from ansible.template import Templar
+from ansible.vars import manager
 
 from ...module_utils._base.finding import Finding
 from .._report.kinds import KINDS
@@ -59,6 +60,21 @@ class Templated(Mapping[str, Any]):
         return len(self._raw)
 
 
+@contextmanager
+def _without_cleaning_no_facts() -> Iterator[None]:
+    """To clean a host's facts, Ansible lists every connection plugin on disk, even for a host that has no facts.
+
+    That is half the cost of reading a large inventory, and no setting turns it off for one task.
+    """
+    names = vars(manager)
+    clean = names.get("clean_facts")
+    names["clean_facts"] = lambda facts: clean(facts) if facts and clean else {}
+    try:
+        yield
+    finally:
+        names["clean_facts"] = clean
+
+
 class AnsibleView:
     """The inventory as one task sees it. `parameters` are the names that its role, block or play sets."""
 
@@ -79,7 +95,8 @@ class AnsibleView:
         caches_facts = constants.config.get_config_value("CACHE_PLUGIN").rpartition(".")[2] != "memory"
 
         def variables(host: str) -> Variables:
-            raw = hostvars.raw_get(host)
+            with _without_cleaning_no_facts():
+                raw = hostvars.raw_get(host)
             layers = [self._layer(raw, raw), *([self._layer(extra, extra | raw)] if extra and host in members else [])]
             if not (caches_facts and raw.get("ansible_facts")):
                 return Variables(*layers)
