@@ -35,7 +35,7 @@
 
     - name: Refresh an apiserver that could not be restarted
       kubehosts.cluster.visit: {stages: [refresh_apiserver]}
-      tags: [etchosts, refresh]
+      tags: always  # It follows the tags as the first visit does.
 
     - name: Restart workers' kubelets, with rolling_restart_workers
       ansible.builtin.import_role: {name: kubehosts.cluster.rolling_restart, tasks_from: _workers}

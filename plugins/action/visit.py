@@ -44,6 +44,8 @@ class ActionModule(NodeAction):
             self.require_real_file()
         if "refresh_apiserver" in self._asked:
             self.require_control_plane()
+            if self.brief.scope.playbook != ROLE and "refresh" not in self.brief.scope.stages:
+                raise NothingToDoError("The tags leave the pods alone.")
             if self.log.apiserver_stale is False:
                 raise NothingToDoError("The apiserver needs nothing more.")
         faults: list[InvalidError] = []

@@ -41,4 +41,6 @@ def test_the_same_run_gives_the_same_files_and_a_report_that_has_only_gained_key
 
     assert files(cluster.folder / "nodes") == files(STORED / "after")
     report["nodes"] = {state: report["nodes"][state] for state in stored["nodes"]}
+    for finding in (*report["findings"], *stored["findings"]):
+        assert finding.pop("detail")  # Its wording is for people, and no part of the format.
     assert {key: report[key] for key in stored} == stored

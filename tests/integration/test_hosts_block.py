@@ -123,7 +123,7 @@ def test_adoption_and_stray_markers_are_reported(hosts):
     assert hosts.read_bytes() == BASE + marked(N1.encode()) + b"10.0.0.8 cache\n"
     assert result["adopted_kept"] == [{"name": "cache", "address": "10.0.0.8"}]
     assert result["adopted_dropped"] == [{"name": "stale", "address": "10.0.0.9"}]
-    assert "line 8 is a marker without a partner" in result["warnings"][0]
+    assert "line 8 is a BEGIN or END marker without its partner" in result["warnings"][0]
 
 
 def test_loss_guard_stops_an_emptied_block_but_not_a_removal(hosts):

@@ -1,10 +1,13 @@
 """With nothing set, no run takes a name that works off a node, moves it, or passes while it leads elsewhere."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support.scratch_cluster import BEGIN, DOWN, END, LOCALHOST, NODE_PYTHON, THREE_LINES, THREE_NODES
+from tests.support.node_api import node
+from tests.support.scratch_cluster import BEGIN, DOWN, END, LOCALHOST, NODE_PYTHON, THREE_LINES, THREE_NODES, tool
 
 ROLE = "- hosts: all\n  gather_facts: false\n  roles: [kubehosts.cluster.etchosts]\n"
 OWN_MARKER = "# {mark} cluster b"
@@ -117,3 +120,26 @@ def test_a_python_that_is_too_old_is_named_with_what_to_install_and_set(cluster)
 
     assert found["nodes"] == ["w2"]
     assert all(word in found["detail"] for word in ("too old", "Install Python", "ansible_python_interpreter"))
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_neither_the_inventory_plugins_cache_nor_a_node_without_an_address_removes_or_moves_a_name(cluster, cache):
+    cluster.hosts("[kube_control_plane]\ncp1 ip=192.0.2.11\n")
+    source = {"plugin": "kubehosts.cluster.nodes", "kubeconfig": str(cluster.folder / "kubeconfig"), "names": ["w?"]}
+    caching = {"cache": True, "cache_plugin": "jsonfile", "cache_connection": str(cluster.folder / "cache")}
+
+    def scale(*nodes, **options):
+        cluster.put("nodes.json", json.dumps(nodes))
+        cluster.put("inventory/nodes.kubehosts.yml", json.dumps({**source, **options}))
+        command = (Path(sys.executable).with_name("ansible-playbook"), "-i", cluster.inventory, "playbooks/scale.yml")
+        assert tool("python", "-m", "tests.support.node_api", cluster.folder, *command).returncode == 0
+        return {line.split()[-1]: line.split()[0] for line in cluster.block("cp1")}
+
+    scale(node("w1", "192.0.2.21"), **caching)
+    now = scale(node("w1", "192.0.2.31"), node("w2", "192.0.2.22"))
+    assert now == {"cp1": "192.0.2.11", "w1": "192.0.2.31", "w2": "192.0.2.22"}
+
+    if cache:
+        assert scale(node("w1", "192.0.2.31"), node("w2", "192.0.2.22"), **caching) == now
+    else:
+        assert scale(node("w1", "192.0.2.31"), node("w2")) == now

@@ -6,9 +6,13 @@ import datetime
 import http.server
 import ipaddress
 import json
+import os
 import queue
 import ssl
+import subprocess
+import sys
 import threading
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from cryptography import x509
@@ -120,3 +124,16 @@ def serving(folder):
         finally:
             api.events.put(None)
             api.shutdown()
+
+
+def main(folder, *command):
+    """Run a command beside an API that serves `nodes.json`, in the network namespace that this was started in."""
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    with serving(Path(folder)) as api:
+        api.nodes = json.loads(Path(folder, "nodes.json").read_text())
+        Path(folder, "kubeconfig").write_text(json.dumps(api.kubeconfig()))
+        return subprocess.run(command, env={**os.environ, "no_proxy": "*"}).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

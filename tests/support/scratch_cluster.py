@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,8 @@ w1 ip=192.0.2.21
 w2 ip=192.0.2.22
 """
 THREE_LINES = ["192.0.2.11 cp1.cluster.local cp1", "192.0.2.21 w1.cluster.local w1", "192.0.2.22 w2.cluster.local w2"]
+# ansible-core 2.16.20 says this of the task that it adds itself to any role with argument specs.
+_ANSIBLES_OWN = re.compile(r"(?s)\[DEPRECATION WARNING\]: Using a mapping for `action`.*?ansible\.cfg\.")
 
 
 @functools.cache
@@ -102,7 +105,7 @@ class ScratchCluster:
         playbook = f"playbooks/{playbook}.yml" if str(playbook).isalpha() else playbook
         extra = ["-e", json.dumps(variables)] if variables else []
         done = tool("ansible-playbook", "-i", self.inventory, playbook, *extra, *arguments, cwd=cwd, env=env)
-        assert "deprecat" not in done.stdout.lower() or "mitogen" in str(env)
+        assert "deprecat" not in _ANSIBLES_OWN.sub("", done.stdout).lower() or "mitogen" in str(env)
         return Outcome.of(done, report)
 
     def write(self, *arguments, **variables):

@@ -97,11 +97,18 @@ def _about_files(run: Run) -> Iterator[Graded]:
         for finding in file.findings:
             if finding.kind in _MENDED_BY_WRITING:
                 finding = Finding(finding.kind, finding.detail + _MENDED_BY_WRITING[finding.kind], "")
-            yield Graded(finding._replace(host=node))
+            unresolved = finding.kind == "entry_missing" and _owes_every_name(run, node)
+            yield Graded(finding._replace(host=node), ERROR if unresolved else None)
         yield from _about_conflicts(run, node, file.conflicts, written=True)
     for node, file in run.audited.items():
         yield from (Graded(finding._replace(host=node)) for finding in file.findings)
         yield from _about_conflicts(run, node, file.conflicts, written=False)
+
+
+def _owes_every_name(run: Run, node: str) -> bool:
+    """Whether the run vouches for a real node's names, and was not told to do without some host."""
+    is_real = run.logs[node].has_apiserver is not None
+    return is_real and "verify" in run.stages and not run.plan.selection.known_down
 
 
 def misleading_conflicts(plan: Plan, node: str, conflicts: Iterable[Conflict]) -> list[Conflict]:

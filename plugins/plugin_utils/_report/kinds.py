@@ -43,7 +43,8 @@ KINDS = {
     "drift_wrong": Kind("A name in the block has the wrong address.", ERROR, ERROR, SCALE),
     "drift_left_over": Kind("A name in the block is no longer in the inventory.", ERROR, ERROR, SCALE),
     "entry_missing": Kind(
-        "A row could not be derived, and the file has no earlier line to keep.",
+        "An address is not known, and the file has no earlier line to keep. That fails a run that verifies a real"
+        " node, unless a host is known to be down.",
         WARNING,
         ERROR,
         f"set ip and etchosts_name for that host, or wait until it or the API answers, and run {SCALE}",

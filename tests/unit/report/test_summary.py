@@ -80,3 +80,14 @@ def test_hosts_that_are_only_listed_or_only_written_are_named():
         "These nodes were written, but have no line in the table: n1",
     ]
     assert (made["control_planes"], made["distributions"]) == (["n0"], {"n0": "kubeadm", "n1": "kubeadm"})
+
+
+@pytest.mark.parametrize(
+    ("stages", "down", "ok"),
+    [(["write", "verify"], [], False), (["write", "verify"], ["n1"], True), (["write"], [], True)],
+)
+def test_a_name_that_a_verified_node_lacks_fails_the_run_unless_a_host_is_known_to_be_down(stages, down, ok):
+    inventory = {name: {**variables, "etchosts_known_down": down} for name, variables in hosts(2).items()}
+    lacking = visited(stages=stages, findings=[Finding("entry_missing", "the address of nfs is not known")])
+
+    assert report(inventory, {name: [lacking] for name in inventory if name not in down})["ok"] is ok
