@@ -14,12 +14,12 @@ scale() {
   sed -n '/^TASK .Summary/,/^ok:/{/^TASK/d;/^ok:/d;s/^/  /p;}' "$work/log"
 }
 
-for node in $(sed -n 's/ ip=.*//p' "$work/inventory/hosts.ini"); do boot "$node"; done
+for node in $(sed -n 's/ ip=.*//p' "$work/inventory/hosts"); do boot "$node"; done
 scale "Ten nodes that don't know each other"
 cp "$work/nodes/cp1" "$work/cp1.before"
 
 boot w5
-echo "w5 ip=192.0.2.35" >>"$work/inventory/hosts.ini"
+echo "w5 ip=192.0.2.35" >>"$work/inventory/hosts"
 scale "A worker is added to the inventory"
 
 printf '\n== What changed in the file of cp1\n'
