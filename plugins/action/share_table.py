@@ -22,7 +22,8 @@ from ..plugin_utils._table.settings import node_options
 from ..plugin_utils._table.values import Variables
 
 # A guard that the API has refused waits for half a minute.
-_TOKEN_SECONDS, _CHECK_SECONDS = 45, 10
+_TOKEN_SECONDS = 45
+_CHECK_SECONDS = 10
 
 
 class ActionModule(Action):

@@ -70,7 +70,8 @@ kind:
 import sys
 
 # As under Ansible's own wrapper, files in the login folder must not stand in for the standard library.
-sys.path[:] = [folder for folder in sys.path if folder]
+while "" in sys.path:
+    sys.path.remove("")
 
 import binascii
 import json
