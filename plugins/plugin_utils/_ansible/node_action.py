@@ -77,6 +77,9 @@ class NodeAction(Action):
         if node.known_down:
             raise NothingToDoError("It is listed in etchosts_known_down.")
         if lost := self.log.lost:
+            was_shown = any(result.lost and result.failed for result in self.log.results)
+            if was_shown and self.brief.scope.playbook != ROLE:
+                raise NothingToDoError("An earlier task has failed on it.")
             raise Error(lost.detail, lost.kind)
         self._require_no_failed_restart()
 
