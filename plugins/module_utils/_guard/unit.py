@@ -14,11 +14,13 @@ from typing import Sequence
 from .._base.errors import Error
 from .._safefile.disk import remove, replace_file
 from .._system.proc import read_proc, read_system_file
+from .._system.processes import wait_until_clear
 from .._system.systemd import main_pid, systemctl
 from .state import PROGRAM, Store
 
 NAME = "kubehosts-guard.service"
 METRICS = "kubehosts_guard.prom"
+_START_SECONDS = 30
 _UNIT = f"/etc/systemd/system/{NAME}"
 _ENABLED = f"/etc/systemd/system/multi-user.target.wants/{NAME}"
 # The last argument tells a process that started from this unit and this program from one that is due for a restart.
@@ -124,10 +126,24 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
         if starts:
             # This also reloads the unit.
             control("enable")
-            control("restart")
+            _restart(store, stamp)
         else:
             systemctl("daemon-reload", timeout=120)
     return done
+
+
+def _restart(store: Store, stamp: str) -> None:
+    earlier = store.status().pid
+
+    def problem() -> str:
+        return "" if store.status().pid != earlier and stamp.encode() in running(store) else "not running"
+
+    try:
+        control("restart")
+    except Error:
+        # A very busy node can miss the start's short limit, which is there for the boot. systemd then tries again.
+        if wait_until_clear(problem, _START_SECONDS):
+            raise
 
 
 def uninstall(store: Store, metrics_folders: Sequence[str]) -> None:
