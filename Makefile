@@ -11,7 +11,7 @@ timed = @times=; for part in $(1); do \
 	  times="$$times $$part $$(($$(date +%s) - began))"; \
 	done; printf '%-12s %4d s\n' $$times
 
-.PHONY: demo check test tools lint sanity unit integration cores lab dual-stack vm stress fuzz bench docs pins clean
+.PHONY: demo check test tools lint sanity unit integration cores lab dual-stack variants vm stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
 # It uses your own ansible-core, or else installs only that.
@@ -57,6 +57,11 @@ lab: $(TOOLS)
 dual-stack: $(TOOLS)
 	$(BIN)/python -m tools.lab up
 	$(BIN)/python -m tools.lab run pytest -v tests/dual_stack; status=$$?; $(BIN)/python -m tools.lab down; exit $$status
+
+variants: $(TOOLS)
+	$(BIN)/python -m tools.lab up
+	$(BIN)/python -m tools.lab.variants && $(BIN)/python -m tools.lab run pytest -v tests/variants $(ARGS); \
+	  status=$$?; $(BIN)/python -m tools.lab down; exit $$status
 
 vm: $(TOOLS)
 	$(BIN)/python -m tools.vm $(ARGS)

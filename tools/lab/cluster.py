@@ -37,6 +37,7 @@ KUBELET_ROOTS = dict.fromkeys((W1, WA), "/srv/kubelet")
 # These run the modules on the oldest Python, and the others on Debian's.
 PYTHONS = dict.fromkeys((CP1, SOLO, WA), "/opt/python/bin/python3.8")
 _CNI = "/etc/cni/net.d/10-lab.conflist"
+_CLUSTER_OF: dict[Node, Cluster] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Cluster:
     worker: Node
     # Workers that a test may join.
     spares: Sequence[Node]
+
+    def __post_init__(self) -> None:
+        _CLUSTER_OF.update(dict.fromkeys((*self.members, *self.spares), self))
 
     @property
     def members(self) -> list[Node]:
@@ -134,14 +138,19 @@ class Cluster:
             for node in self.request("GET", "/api/v1/nodes")["items"]
         }
 
+    def _release_volumes(self) -> list[str]:
+        return [f"{images.programs()}:/usr/local/bin:ro", f"{images.pod_images()}:/lab/images:ro"]
+
+    def _kubeadm(self, node: Node, command: str) -> None:
+        node.run(f"kubeadm {command} --config /root/kubeadm.yaml")
+
     def _boot(self, node: Node) -> None:
         volumes = (
             # Overlay mounts and subPath mounts need a real file system under them.
             "/var/lib/containerd",
             kubelet_root(node),
-            f"{images.programs()}:/usr/local/bin:ro",
+            *self._release_volumes(),
             f"{images.oldest_python()}:/opt/python:ro",
-            f"{images.pod_images()}:/lab/images:ro",
             f"{FILES / 'kubernetes'}:/lab/files:ro",
         )
         nodes.recreate(dataclasses.replace(node, volumes=volumes))
@@ -162,9 +171,9 @@ class Cluster:
 
     def _init(self, node: Node) -> None:
         node.write("/root/kubeadm.yaml", self._render("kubeadm-init.yaml.in", node))
-        node.run("kubeadm init phase certs all --config /root/kubeadm.yaml")
+        self._kubeadm(node, "init phase certs all")
         self._start_load_balancer(node)
-        node.run("kubeadm init --config /root/kubeadm.yaml --upload-certs")
+        self._kubeadm(node, "init --upload-certs")
         self.admin_conf.write_text(node.read("/etc/kubernetes/admin.conf"))
         # The certificate and its key, and then the authority.
         fields = ("client-certificate", "client-key", "certificate-authority")
@@ -176,7 +185,7 @@ class Cluster:
         if node in self.control_planes:
             config += self._render("kubeadm-join-control-plane.yaml.in", node)
         node.write("/root/kubeadm.yaml", config)
-        node.run("kubeadm join --config /root/kubeadm.yaml")
+        self._kubeadm(node, "join")
         wait_for(f"{node.name} to be Ready", lambda: self.ready_nodes().get(node.name))
         if node in self.control_planes:
             self.wait_until_serving(node)
@@ -220,7 +229,7 @@ DUAL = Cluster("dual", Node("dual-lb", "fd00:98::a62:40a"), (D1, D2), DW, (ONLY6
 
 
 def of(node: Node) -> Cluster:
-    return next(cluster for cluster in (*CLUSTERS, DUAL) if node in (*cluster.members, *cluster.spares))
+    return _CLUSTER_OF[node]
 
 
 def kubelet_root(node: Node) -> str:

@@ -45,6 +45,7 @@ class Node:
     volumes: tuple[str, ...] = ()
     # Beside an IPv6 address, keep the IPv4 one.
     dual_stack: bool = False
+    image: str = IMAGE
 
     @property
     def ipv6(self) -> bool:
@@ -175,7 +176,7 @@ def _run_arguments(node: Node) -> list[str]:
         arguments.append("--no-hosts")
     if not node.systemd:
         # bash as PID 1 reaps what sessions leave behind.
-        return [*arguments, IMAGE, "bash", "-c", "mkdir -p /run/sshd; /usr/sbin/sshd -D -e & wait"]
+        return [*arguments, node.image, "bash", "-c", "mkdir -p /run/sshd; /usr/sbin/sshd -D -e & wait"]
     return [
         *arguments,
         "--cap-add=SYS_ADMIN,SYS_PTRACE,NET_ADMIN,NET_RAW,MKNOD",
@@ -186,7 +187,7 @@ def _run_arguments(node: Node) -> list[str]:
         "--tmpfs=/run",
         "--tmpfs=/tmp",
         f"--volume={FILES / 'boot-node.sh'}:/boot-node.sh:ro",
-        IMAGE,
+        node.image,
         "bash",
         "/boot-node.sh",
     ]
