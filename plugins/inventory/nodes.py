@@ -81,7 +81,7 @@ from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._base.errors import Error, listing
 from ..module_utils._base.records import from_wire, to_wire
-from ..module_utils._distros.table import UNKNOWN as ANY_DISTRIBUTION
+from ..module_utils._distros.table import STANDARD_LABELS
 from ..module_utils._hosts.claims import Claim, compile_patterns, harmless, judge
 from ..plugin_utils._discovery.known import UNKNOWN, VARIABLES, KnownHosts
 from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes, patterns_for
@@ -191,7 +191,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for group in _GROUPS:
             self.inventory.add_group(group)
         for claim in claims:
-            role = WORKERS if labels[claim.name].keys().isdisjoint(ANY_DISTRIBUTION.labels) else CONTROL_PLANES
+            role = WORKERS if labels[claim.name].keys().isdisjoint(STANDARD_LABELS) else CONTROL_PLANES
             for group in (DISCOVERED, role):
                 self.inventory.add_host(claim.name, group)
             variables = {

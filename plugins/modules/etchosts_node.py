@@ -24,7 +24,7 @@ attributes:
     platforms: posix
 options:
   stages:
-    description: What to do.
+    description: What to do. V(restart) restarts nothing, and leaves a stale apiserver for a later task to restart.
     type: list
     elements: str
     choices: [write, refresh, restart, refresh_apiserver, verify]

@@ -14,7 +14,7 @@ RERUN, SCALE, AD_HOC = "<rerun>", "<scale>", "<ansible>"
 class Finding(NamedTuple):
     """Equal findings on many nodes are reported as one, so `detail` avoids what differs from node to node."""
 
-    # A key of the catalogue, which gives its severity.
+    # A key of KINDS in _report/kinds.py, which gives its severity.
     kind: str
     detail: str
     # Replaces the kind's own.

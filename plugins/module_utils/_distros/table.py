@@ -1,6 +1,9 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The table of distributions. To add one, describe it here and put it into DISTRIBUTIONS."""
+"""The table of distributions. To add one, describe it here and put it into DISTRIBUTIONS.
+
+The guard's unit in _guard/unit.py names the units that it must start before, and the folders that hold credentials.
+"""
 
 from __future__ import annotations
 
@@ -27,6 +30,7 @@ def read_config(path: str, root: str = "/") -> Mapping[str, Any]:
     return {}
 
 
+STANDARD_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 BY_ADDRESS = ("InternalIP", "ExternalIP", "Hostname")
 
 
@@ -80,7 +84,7 @@ UNKNOWN = Distribution(
         "/etc/systemd/system/*.wants/kube-apiserver.service",
     ),
     kubeconfigs=("/root/.kube/config",),
-    labels=("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"),
+    labels=STANDARD_LABELS,
 )
 
 

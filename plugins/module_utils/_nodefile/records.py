@@ -14,7 +14,10 @@ from .._hosts.keep import Keep
 
 
 class Desired(NamedTuple):
-    """What a node's file should say, and the policies for getting there. The controller has checked every value."""
+    """What a node's file should say, and the policies for getting there. The controller has checked every value.
+
+    The guard's repairs obey only the policies that GuardedBlock has too.
+    """
 
     path: str = SYSTEM_PATH
     marker: str = ROLE_MARKER
@@ -56,7 +59,7 @@ class Desired(NamedTuple):
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Desired:
-        return from_wire(cls, {"exempt_from_max_loss": data.get("released", ()), **data}, keeps=list_of(Keep))
+        return from_wire(cls, data, keeps=list_of(Keep))
 
 
 class FileResult(NamedTuple):

@@ -43,7 +43,7 @@ class Lock:
                 if time.monotonic() >= deadline:
                     raise FileError(
                         f"Another process still holds the lock {self.name} after {timeout:g} s."
-                        " Find it with lslocks, or raise lock_timeout."
+                        " Find it with lslocks, and run again when it has ended."
                     ) from None
                 time.sleep(0.002 + os.urandom(1)[0] / 20_000)
         try:

@@ -198,7 +198,7 @@ class _Transaction:
                 if not leased:
                     patience /= 4
             pause()
-        raise FileError(f"Other programs change {self.path} without pause. Stop them, or raise lock_timeout.")
+        raise FileError(f"Other programs change {self.path} without pause. Stop them, and run again.")
 
     def _back_up(self, content: bytes, fd: int) -> None:
         if self.outcome.method == "none":

@@ -60,7 +60,7 @@ def visit(
     hosts = HostsFile(desired, check_mode, audit=not writes)
     guard = GuardVisit(hosts, program) if desired.system else None
     if guard and writes:
-        guard.write()
+        guard.write()  # This calls hosts.update(), whether or not the node has a guard.
     else:
         hosts.update()
     file = hosts.result() if writes or "verify" in stages else None

@@ -9,10 +9,11 @@ from contextlib import suppress
 
 from ...module_utils._hosts.claims import Claim, harmless
 from ...module_utils._hosts.syntax import is_loopback, normal_address
+from .._table import installers
 
-NAME_VARIABLES = ("etchosts_name", "kube_override_hostname", "k8s_nodename", "node_name", "openshift_hostname")
+NAME_VARIABLES = ("etchosts_name", "kube_override_hostname", *installers.NAME_VARIABLES)
 # Unlike ansible_host or access_ip, these are never a public address in front of the Node's own.
-_OWN_ADDRESS_VARIABLES = ("etchosts_address", "etchosts_address6", "ip", "ip6", "node_ip", "openshift_ip")
+_OWN_ADDRESS_VARIABLES = ("etchosts_address", "etchosts_address6", "ip", "ip6", *installers.ADDRESS_VARIABLES)
 _WORD_VARIABLES = (
     *NAME_VARIABLES,
     *_OWN_ADDRESS_VARIABLES,

@@ -108,7 +108,7 @@ class ClusterSettings:
 class NodeOptions(NamedTuple):
     """What may differ from node to node."""
 
-    # The policies. The table's part is filled in later.
+    # The policies. The table travels apart from them, and the node's `visit.main` joins the two.
     desired: Desired
     extra_entries: Sequence[Entry] = ()
     wants_inventory: bool = True
