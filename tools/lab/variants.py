@@ -19,6 +19,7 @@ from tools.lab.nodes import Node
 _OLDEST, _PREVIOUS = "1.17.2", "1.33.4"
 _CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _DEBIAN_13_IMAGE = f"{nodes.IMAGE}-trixie"
+_Layout = tuple[str, Node, tuple[Node, ...], Node, tuple[Node]]
 
 
 def programs(release: str) -> Path:
@@ -211,7 +212,7 @@ class KubesprayLayout(_Reconfigured):
         node.run("systemctl restart kubelet")
 
 
-def _layout(name: str, subnet: int, control_planes: int = 1, image: str = nodes.IMAGE) -> Any:
+def _layout(name: str, subnet: int, control_planes: int = 1, image: str = nodes.IMAGE) -> _Layout:
     """Return a cluster's name, load balancer, control planes, worker and spare worker."""
 
     def member(role: str, number: int) -> Node:
