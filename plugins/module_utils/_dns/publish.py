@@ -130,12 +130,16 @@ class _Publisher:
         return self._concluded(DnsResult(), served, ReloadOutcome())
 
     def _update_as_kubespray(self, stored: Stored, rows: str) -> DnsResult:
-        old = list(entries(stored.config.data.get(kubespray.HOSTS_KEY, "").encode()))
+        old_rows = stored.config.data.get(kubespray.HOSTS_KEY, "")
+        old = list(entries(old_rows.encode()))
         table, in_rows = _WantedEntries(self._request, old), dict(pairs(entries(rows.encode())))
         # The lookup knows only the inventory. A name that this run keeps, such as a live Node's, must not go.
-        rows += "".join(f"\n{address} {name}" for name, address in table.pairs if name not in in_rows)
-        new = list(entries(rows.encode()))
+        rests = ((address, [name for name in names if name not in in_rows]) for address, names in table.entries)
+        kept = "".join(f"\n{address} {' '.join(names)}" for address, names in rests if names)
+        new = list(entries((rows + kept).encode()))
         added, removed = sorted(pairs(new) - pairs(old)), sorted(pairs(old) - pairs(new))
+        # Kubespray would not render these rows in any order, so a new order is not worth a restart.
+        rows = old_rows.rstrip("\n") if kept and not (added or removed) else rows + kept
         configs = list(kubespray.changes(self._kube_system, rows))
         differing = [(config, data) for config, data in configs if data != config.data]
         served = _ServedCorefile(self._kube_system, stored.text, [*added, *_ordered_pairs(new)])

@@ -83,8 +83,8 @@ def fill(
         return [entry for _position, entry in sorted(next(filter(None, matches), set()))]
 
     found = [matching(keep.names or keep.clues) for keep in keeps]
-    # An address finds one family's line, and that line's name finds the other's.
-    found = [own if keep.names else matching([one.names[0] for one in own]) for keep, own in zip(keeps, found)]
+    # A line's first name finds the host's other lines: the other family's, and the rest of a line that was split.
+    found = [matching([*keep.names, *(one.names[0] for one in own)]) for keep, own in zip(keeps, found)]
     # Any line that nobody claims may be that of a host whose name and address are both unknown.
     claimed = {entry for own in found for entry in own}
     unclaimed = [

@@ -79,8 +79,8 @@ def test_a_destroyed_entry_stays_until_a_run_has_reported_it(node):
         overwrite(node, f"{LOCALHOST}# written {number} times\n" + f"192.0.2.7 host{number}\n" * (number in (1, 2)))
         node.until_settled()
 
+    node.until(lambda: len(list(Path(node.store.folder).glob("hosts*~"))) == 6)
     assert "192.0.2.9 wiki\n" in stored(node)
-    assert len(list(Path(node.store.folder).glob("hosts*~"))) == 6
     said = node.audit(acknowledge=True)["guard_saw_loss"]
     assert 'destroyed: "192.0.2.9 wiki", "192.0.2.7 host1", "192.0.2.7 host2". They are in' in said
     assert "192.0.2.7 host2\n" in Path(said.rpartition(" ")[2]).read_text()

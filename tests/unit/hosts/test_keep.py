@@ -59,3 +59,8 @@ def test_an_address_of_one_family_keeps_the_other_familys_line_too():
 
 def test_a_host_of_which_nothing_is_known_keeps_every_line_that_nobody_else_has():
     assert filled(b"10.0.0.1 n1.lab n1 api\n?? 192.0.2.200", OLD)[0] == b"10.0.0.1 n1.lab n1 api\n10.0.0.10 n10.lab n10"
+
+
+def test_a_host_whose_names_fill_two_lines_keeps_both():
+    split = b"10.0.0.1 n1.lab n1\n10.0.0.1 n1.lab api"
+    assert filled(b"? n1", split) == (split, [])
