@@ -64,6 +64,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire, unpacked
+from ..module_utils._distros.detect import installation
 from ..module_utils._guard.access import give_table_token, sign_in, wait_for_table
 from ..module_utils._guard.account import Objects
 from ..module_utils._guard.state import Store
@@ -79,7 +80,9 @@ def run(step: str, request: dict[str, Any], kubeconfig: str | None, check_mode: 
     if step == "remove":
         remove_table(objects)
         return {"changed": objects.changed}
-    result, ca, token = store_table(objects, TableRequest.from_wire(request), store.states())
+    result, ca, token = store_table(
+        objects, TableRequest.from_wire(request), store.states(), installation().distribution
+    )
     return {"table": to_wire(result), "port": objects.api.port, "sealed": sealed([ca, token], request["key"])}
 
 

@@ -73,6 +73,11 @@ class KubeSystem:
         alive = (item for item in items if item["status"].get("phase") not in ("Succeeded", "Failed"))
         return [_pod(item) for item in alive if "deletionTimestamp" not in item["metadata"]]
 
+    def corefile_of(self, pods: Sequence[Pod]) -> str:
+        """Return the name of the ConfigMap from which CoreDNS's pods have their Corefile."""
+        mounted = (name for pod in pods[:1] for name in pod.config_maps)
+        return next((name for name in mounted if COREFILE_KEY in self.config_map(name).data), "coredns")
+
     def config_map(self, name: str) -> ConfigMap:
         answer = self._api.get(f"{_NAMESPACE}/configmaps/{name}")
         return ConfigMap(name, None if answer.status == 404 else answer.document(f"read the ConfigMap {name}"))

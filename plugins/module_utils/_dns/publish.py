@@ -92,9 +92,7 @@ class _Publisher:
         self._kube_system, self._distribution, self._request = kube_system, distribution, request
         self._read_only = check_mode or request.audit
         self._pods = kube_system.pods(*COREDNS_APPS)
-        mounted = (name for pod in self._pods[:1] for name in pod.config_maps)
-        with_corefile = (name for name in mounted if COREFILE_KEY in kube_system.config_map(name).data)
-        self._store = CorefileStore(kube_system, next(with_corefile, "coredns"))
+        self._store = CorefileStore(kube_system, kube_system.corefile_of(self._pods))
         self.diffs: list[dict[str, str]] = []
 
     def run(self) -> DnsResult:

@@ -11,8 +11,10 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
 from .._base.records import from_wire, list_of
+from .._distros.table import UNKNOWN, Distribution
 from .._dns.corefile import server_blocks
 from .._dns.kube_system import COREDNS_APPS, COREFILE_KEY, KubeSystem
+from .._dns.owners import owner
 from .._dns.store import RECORD
 from .._hosts.keep import Keep
 from .._hosts.syntax import entries, pairs
@@ -46,6 +48,7 @@ class TableRequest(NamedTuple):
     # The entries that this run took out of such nodes' blocks.
     removed: str = ""
     coredns: bool | None = None
+    kubespray_inventory: bool = False
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> TableRequest:
@@ -87,7 +90,9 @@ def try_token(access: Access, path: str) -> Answer:
     return Answer(0, b"its CA is not valid", distrusted=True)
 
 
-def store_table(objects: Objects, request: TableRequest, own: States) -> tuple[TableResult, str, str]:
+def store_table(
+    objects: Objects, request: TableRequest, own: States, distribution: Distribution = UNKNOWN
+) -> tuple[TableResult, str, str]:
     """Return the result, the cluster's CA and the token that reads the table. `own` is this control plane's state."""
     _ensure_namespace(objects)
     for _try in range(_TRIES):
@@ -96,7 +101,7 @@ def store_table(objects: Objects, request: TableRequest, own: States) -> tuple[T
             old = cluster_table.read(document)
         except Error as error:
             drift = str(error)
-        new = _next_version(objects, request, old, own)
+        new = _next_version(objects, request, old, own, distribution)
         if new == old:
             break
         drift = drift or _difference(old or new, new)
@@ -125,7 +130,9 @@ def store_table(objects: Objects, request: TableRequest, own: States) -> tuple[T
     return TableResult(objects.changed, revision, drift, only_pods, _coredns_problem(objects.api, new.table)), ca, token
 
 
-def _next_version(objects: Objects, request: TableRequest, old: StoredTable | None, own: States) -> StoredTable:
+def _next_version(
+    objects: Objects, request: TableRequest, old: StoredTable | None, own: States, distribution: Distribution
+) -> StoredTable:
     """Return `old` itself if it says all that this run would."""
     _name, block, seen = own.follower() or ("", None, Following())
     earlier = old.table if old else Table()
@@ -146,7 +153,7 @@ def _next_version(objects: Objects, request: TableRequest, old: StoredTable | No
     table = table._replace(
         kept="".join(line for line in lines.splitlines(keepends=True) if line not in derived),
         removed=cluster_table.with_removed(earlier.removed, earlier.lines() + request.removed, lines),
-        **(_coredns(objects.api, request.coredns) if patterns else {}),
+        **(_coredns(objects.api, request, distribution) if patterns else {}),
     )
     if old and not _difference(old, old._replace(table=table)) and old.revision >= seen.followed_at[0]:
         return old
@@ -181,13 +188,15 @@ def _difference(old: StoredTable, new: StoredTable) -> str:
     return f"{TITLE} is older than one that the guards have seen" if old.revision != new.revision else ""
 
 
-def _coredns(api: Api, wanted: bool | None) -> dict[str, Any]:
-    kube_system = KubeSystem(api)
+def _coredns(api: Api, request: TableRequest, distribution: Distribution) -> dict[str, Any]:
+    """Return the table's fields for the Corefile that the guards are to edit, if there is one."""
+    kube_system, wanted = KubeSystem(api), request.coredns
     if not (wanted or (wanted is None and kube_system.config_map(RECORD).document)):
         return {}
     pods = kube_system.pods(*COREDNS_APPS)
-    mounted = (name for pod in pods[:1] for name in pod.config_maps)
-    name = next((name for name in mounted if COREFILE_KEY in kube_system.config_map(name).data), "coredns")
+    name = kube_system.corefile_of(pods)
+    if owner(distribution, kube_system.config_map(name), pods, request.kubespray_inventory):
+        return {}
     return {"coredns": name, "coredns_pods": sorted(pod.name for pod in pods)}
 
 

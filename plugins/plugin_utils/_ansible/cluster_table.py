@@ -67,6 +67,7 @@ def request(run: Run, started: int, max_loss: str) -> TableRequest:
         max_loss=None if judges or not run.written else max_loss,
         removed="".join(removed),
         coredns=plan.coredns,
+        kubespray_inventory=plan.kubespray,
     )
 
 

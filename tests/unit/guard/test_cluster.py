@@ -8,6 +8,7 @@ import time
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
+from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import KUBEADM
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import cluster_table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.account import Objects
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.cluster_table import (
@@ -354,6 +355,18 @@ def test_followed_nodes_come_and_go_in_a_runs_stanza_and_nowhere_else(cluster, m
     node.until(lambda: corefile() == STANZA % (runs + "       10.0.1.2 worker-1 # kubehosts\n"))
     cluster.api.put("/api/v1/nodes/worker-1", None)
     node.until(lambda: corefile() == STANZA % runs)
+
+
+@pytest.mark.parametrize(("kubespray", "roles"), [(False, 1), (True, 0)])
+def test_the_guards_get_no_rights_to_a_corefile_that_has_another_owner(cluster, kubespray, roles):
+    node = cluster.add(control_plane=True, follow_nodes=["worker-*"])
+    labels = {"addonmanager.kubernetes.io/mode": "EnsureExists"}
+    cluster.api.put(f"{KUBE_SYSTEM}/coredns", {"metadata": {"labels": labels}, "data": {"Corefile": STANZA % ""}})
+    request = TableRequest(Rows(SIX), Rows(), "", [], 1, 1, None, coredns=True, kubespray_inventory=kubespray)
+
+    store_table(Objects(cluster.admin), request, node.store.states(), KUBEADM)
+
+    assert sum(path.endswith("/roles/kubehosts-guard-coredns") for path in cluster.api.objects) == roles
 
 
 def test_only_one_block_of_a_node_can_follow(cluster):
