@@ -15,6 +15,16 @@ import yaml
 REPO = Path(__file__).resolve().parents[1]
 PLUGINS = "ansible_collections.kubehosts.cluster.plugins"
 ROLES = ("etchosts", "rolling_restart")
+UNLIKE_BLOCKINFILE = (
+    "path",
+    "entries",
+    "create",
+    "adopt",
+    "on_conflict",
+    "on_own_loopback",
+    "max_loss",
+    "lock_timeout",
+)
 OTHER_MODULES = ("pod_hosts", "control_plane_restart", "kubelet_restart", "apiserver_info")
 
 
@@ -22,8 +32,8 @@ def role_spec(role: str) -> dict[str, Any]:
     return dict(yaml.safe_load((REPO / f"roles/{role}/meta/argument_specs.yml").read_text())["argument_specs"])
 
 
-def module_page(module: str, section: str = "DOCUMENTATION") -> dict[str, Any]:
-    return dict(yaml.safe_load(getattr(importlib.import_module(f"{PLUGINS}.modules.{module}"), section)))
+def module_page(module: str) -> dict[str, Any]:
+    return dict(yaml.safe_load(importlib.import_module(f"{PLUGINS}.modules.{module}").DOCUMENTATION))
 
 
 def _text(description: str | Sequence[str]) -> str:
@@ -64,24 +74,19 @@ def _sections() -> Iterator[str]:
             yield from _options(page)
 
     yield "## Module `hosts_block`"
-    yield from _options(module_page("hosts_block"))
-    yield "It also takes `validate` and the file attributes, such as `mode`. " + _text(
-        module_page("hosts_block")["notes"]
-    )
-    returned = module_page("hosts_block", "RETURN")
-    yield _table(
-        ("Returns", "Meaning"), ((f"`{name}`", _text(value["description"])) for name, value in returned.items())
-    )
+    page = module_page("hosts_block")
+    yield from _options({**page, "options": {name: page["options"][name] for name in UNLIKE_BLOCKINFILE}})
+    yield "`ansible-doc kubehosts.cluster.hosts_block` also gives the options of `blockinfile`, and the return values."
 
     yield "## Other modules\n\nThese are for your own tasks. `ansible-doc kubehosts.cluster.NAME` gives their options."
     yield _table(("Name", "Job"), ((f"`{name}`", module_page(name)["short_description"]) for name in OTHER_MODULES))
 
     yield "## Kinds of finding"
-    yield "The table gives the usual severity in a run that writes, and in an audit."
-    yield "[Exit codes and the report](report.md#findings) has the exceptions."
+    yield "A second severity is that in an audit. [Exit codes and the report](report.md#findings) has the exceptions."
     kinds = importlib.import_module(f"{PLUGINS}.plugin_utils._report.kinds").KINDS
-    rows = ((f"`{name}`", kind.writing, kind.read_only, kind.meaning) for name, kind in kinds.items())
-    yield _table(("Kind", "Run", "Audit", "Meaning"), rows)
+    severities = {name: ", ".join(dict.fromkeys((kind.writing, kind.read_only))) for name, kind in kinds.items()}
+    rows = ((f"`{name}`", severities[name], kind.meaning) for name, kind in kinds.items())
+    yield _table(("Kind", "Severity", "Meaning"), rows)
 
 
 def render() -> str:
