@@ -19,7 +19,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
-from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3, TRIPLE
+from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3, LB_PORT, TRIPLE
 
 
 @pytest.fixture(autouse=True)
@@ -95,7 +95,9 @@ def test_a_dead_runs_lease_holds_restarts_until_it_expires(triple, name):
 
 def test_credentials_that_may_not_create_the_lease_restart_nothing(triple):
     CP1.run("echo 192.0.2.9 new >>/etc/hosts")
-    options = {"peers": [{"name": "cp2", "address": CP2.address}], "kubeconfig": "/etc/kubernetes/kubelet.conf"}
+    # kubelet's own server is this node, which would pass for the cluster's endpoint.
+    CP1.run(f"sed 's|server: .*|server: https://{TRIPLE.lb.endpoint(LB_PORT)}|' /etc/kubernetes/kubelet.conf >/root/k")
+    options = {"peers": [{"name": "cp2", "address": CP2.address}], "kubeconfig": "/root/k"}
     before = triple.pids()
 
     unsure = triple.module(CP1, "control_plane_restart", discover_peers="require", **options)
