@@ -7,7 +7,7 @@
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
       tags: derive
     - name: Only read one variable of each host, which is Ansible's own part of that
-      ansible.builtin.debug: {msg: "{{ groups.all | map('extract', hostvars, 'ansible_host') | list | length }}"}
+      ansible.builtin.debug: {msg: "{{ groups.all | map('extract', hostvars, 'ip') | list | length }}"}
       tags: read
     - name: Give a run that skips both a task too
       ansible.builtin.debug: {msg: done}
