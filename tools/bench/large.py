@@ -62,7 +62,7 @@ def derivation(controller: Controller, folder: Path, rounds: int) -> None:
     derive = partial(controller.run, folder / "inventory", str(PLAYS / "derive.yml"), "-l", "n0", "-e", LOCAL)
     costs = [[derive(f"--skip-tags={tags}").controller_cpu for tags in _SKIPPED] for _ in range(rounds)]
     row("deriving the table", f"CPU {spread(whole - idle for whole, _, idle in costs)} s")
-    row("of that, Ansible's reading of hostvars", f"CPU {spread(read - idle for _, read, idle in costs)} s")
+    row("reading one variable of each in Jinja", f"CPU {spread(read - idle for _, read, idle in costs)} s")
 
 
 def every_host(controller: Controller, folder: Path, size: int, rounds: int) -> None:

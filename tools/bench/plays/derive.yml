@@ -6,7 +6,7 @@
     - name: Derive
       ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: plan}
       tags: derive
-    - name: Only read one variable of each host, which is Ansible's own part of that
+    - name: For comparison, only read one variable of each host
       ansible.builtin.debug: {msg: "{{ groups.all | map('extract', hostvars, 'ip') | list | length }}"}
       tags: read
     - name: Give a run that skips both a task too
