@@ -53,6 +53,7 @@ bugfixes:
   - >-
     A printed command repeats the playbook, the tags and the variables of the run, less its limit. A refusal for loss
     shows the old and new addresses, and a conflict in a marked block gives the ``etchosts_adopt`` line.
+  - An apiserver is refreshed even if someone has copied the node's file over its own.
   - A hypervisor beside groups that name both the control planes and the workers is no longer written.
   - "``etchosts_on_own_loopback: remove`` reports a line that it can't edit because another tool owns it."
   - Tags that select no stage no longer report the nodes as unchanged, and a Python that is too old is named as such.

@@ -4,7 +4,7 @@ import pytest
 
 from tools.lab import guard, observe
 from tools.lab.admin import Admin
-from tools.lab.base import LabError
+from tools.lab.base import LabError, wait_for
 from tools.lab.variants import KUBESPRAY
 from tools.lab.workloads import Pod
 
@@ -57,7 +57,7 @@ def test_the_guard_mends_a_worker_and_its_proxy_pod(admin):
     name, address = admin.add_name()
     assert admin.scale("--skip-tags", "restart", etchosts_guard=True).rc == 0
 
-    WORKER.run(": >/etc/hosts")
+    WORKER.run("sed -i '/^# BEGIN/,/^# END/d' /etc/hosts")
 
     guard.wait_for_text(WORKER, f"{address} {name}")
-    assert f"{address} {name}" in proxys_hosts()
+    wait_for("the proxy's copy", lambda: f"{address} {name}" in proxys_hosts(), timeout=30)

@@ -22,6 +22,7 @@ _STATES = ("current", "stale", "orphaned")
 # A writer that read the file before our write can put its stale buffer back. etcd-manager does, for up to 200 ms.
 _SETTLE_SECONDS = 0.25
 _ROUNDS = 20
+_UID_LABEL = "io.kubernetes.pod.uid"
 
 
 class PodState(NamedTuple):
@@ -77,13 +78,18 @@ def _refresh_pods(pods: Sequence[Pod], node: NodeFile, check_mode: bool) -> list
         views = [(pod, finder.of(pod)) for pod in pods]
         # Containers and pods may share one file, and then one writable mount repairs it for all.
         files = {view.inode: view for view in sorted((v for _, own in views for v in own), key=lambda v: v.writable)}
-        states = {inode: state for inode, view in files.items() if (state := _update(view, node, check_mode))}
+        apiservers = {view.inode for pod, own in views if pod.apiserver for view in own}
+
+        def update(inode: tuple[int, int], dry: bool) -> _FileState | None:
+            return _update(files[inode], node, dry, of_apiserver=inode in apiservers)
+
+        states = {inode: state for inode in files if (state := update(inode, check_mode))}
         unsettled = [] if check_mode else [inode for inode, state in states.items() if state.repaired]
         for round_number in range(1, _ROUNDS + 1):
             if not unsettled:
                 break
             time.sleep(_SETTLE_SECONDS)
-            again = {inode: _update(files[inode], node, round_number == _ROUNDS) for inode in unsettled}
+            again = {inode: update(inode, round_number == _ROUNDS) for inode in unsettled}
             states.update({inode: state for inode, state in again.items() if state and state.problem})
             unsettled = [inode for inode, state in again.items() if state and state.repaired]
         for inode in unsettled:
@@ -92,7 +98,7 @@ def _refresh_pods(pods: Sequence[Pod], node: NodeFile, check_mode: bool) -> list
     return [(pod, own) for pod, own in found if own]
 
 
-def _update(view: View, node: NodeFile, check_mode: bool) -> _FileState | None:
+def _update(view: View, node: NodeFile, check_mode: bool, of_apiserver: bool) -> _FileState | None:
     """Return None for a file that is none of our business."""
     if not view.is_copy and not view.orphaned:
         return _FileState("current")
@@ -104,8 +110,9 @@ def _update(view: View, node: NodeFile, check_mode: bool) -> _FileState | None:
         found = found._replace(before=content, merged=node.merge(content))
         if not found.merged.stale:
             return found._replace(state="orphaned" if view.orphaned else "current")
-        if view.is_copy and not content.startswith(pod_copy.HEADER):
-            return found._replace(problem="The pod has replaced its hosts file with one of its own")
+        # An apiserver writes no hosts file, so there it was a person who copied the node's file over it.
+        if view.is_copy and not content.startswith(pod_copy.HEADER) and not of_apiserver:
+            return found._replace(problem="Something has overwritten the pod's whole hosts file, so it is left alone")
         if not view.writable:
             return found._replace(problem="The pod has a read-only mount of a hosts file that was since replaced")
         if not node.content.strip():
@@ -125,7 +132,7 @@ def _title(pod: Pod) -> str:
 def _pod_state(pod: Pod, files: Sequence[_FileState]) -> PodState:
     problem = next((file.problem for file in files if file.problem), "")
     if len(pod.uid) == 32:  # a hash: deleting a static pod's mirror in the API restarts nothing
-        remedy = "Restart the containers of this static pod on its node."
+        remedy = f"Restart this static pod on its node: crictl stop $(crictl ps -q --label {_UID_LABEL}={pod.uid})"
     elif pod.namespace:
         remedy = f"Restart the pod: kubectl -n {pod.namespace} delete pod {pod.name}"
     else:

@@ -137,13 +137,15 @@ def _about_conflicts(run: Run, node: str, conflicts: Sequence[Conflict], written
 def _about_pods(run: Run, log: Log) -> Iterator[Graded]:
     # A pod that could not be refreshed fails a run. One that it was told to leave does not.
     severity = None if "verify" in run.stages and (run.read_only or "refresh" in run.stages) else WARNING
+    apiserver_is_named = False
     for result in log.results:
         yield from map(Graded, (*result.findings, *(result.visit.findings if result.visit else ())))
         repairs = not {"refresh", "refresh_apiserver"}.isdisjoint(result.stages)
         for pod in result.visit.pods if result.visit else ():
             if not (pod.apiserver and log.apiserver_restarted):
                 yield from _about_pod(pod, repairs, None if repairs else severity)
-    if log.apiserver_stale and "refresh" in run.stages and not (run.stopped or log.lost):
+                apiserver_is_named |= pod.apiserver and not pod.in_sync
+    if log.apiserver_stale and "refresh" in run.stages and not (run.stopped or log.lost or apiserver_is_named):
         yield Graded(Finding("stale_pod", "the apiserver has a stale copy of the hosts file."), severity)
 
 

@@ -129,7 +129,7 @@ def _work(report: Report) -> Iterator[str]:
     if report["playbook"] == "uninstall":
         # One list, though most nodes keep their own name on another line. The report has each node's.
         if gone := sorted({name for group in report["no_longer_resolve"] for name in group["names"]}):
-            yield f"Names that stop resolving on some or all nodes: {some(gone, 40)}"
+            yield f"Names that stop resolving on some or all nodes, and in a pod at its next start: {some(gone, 40)}"
     elif report["nodes"]["changed"]:
         for change in report["changes"][:MOST_GROUPS]:
             yield f"{_who(change['nodes'])}: {changes.describe(change)}"
@@ -143,6 +143,7 @@ def _work(report: Report) -> Iterator[str]:
             yield f"Restarted {label} on {some(restarts)}"
     if pods := [f"{pod['namespace']}/{pod['name']}" for pod in report["refreshed"]]:
         nodes = count(len({pod["node"] for pod in report["refreshed"]}), "node")
+        pods.sort(key=lambda pod: "apiserver" not in pod)
         yield f"Refreshed {count(len(pods), 'pod')} on {nodes} without a restart: {some(pods, 3)}"
 
 
