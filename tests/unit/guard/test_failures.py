@@ -31,7 +31,8 @@ def full(monkeypatch):
 
 
 def stored(node):
-    return "".join(path.read_text() for path in Path(node.store.folder).glob("hosts*~"))
+    # The guard may delete a copy between the listing and the read.
+    return b"".join(node.store.read(name) or b"" for name in node.store.names("hosts*~")).decode()
 
 
 def overwrite(node, text):
