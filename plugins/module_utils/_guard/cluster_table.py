@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import base64
 import functools
-import ipaddress
 import json
 import re
 import time
@@ -20,7 +19,7 @@ from .._hosts.claims import compile_patterns, harmless, is_reserved
 from .._hosts.keep import Keep, fill
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import BlockSpec, Splice
-from .._hosts.syntax import MAX_LINE, entries, normal_address, normal_name, pairs
+from .._hosts.syntax import MAX_LINE, entries, is_loopback, normal_address, normal_name, pairs
 from .state import CLOCK_TOLERANCE, Following, GuardedBlock
 
 NAMESPACE, NAME = "kubehosts", "kubehosts-table"
@@ -137,9 +136,8 @@ def shared_rows(text: str, keeps: Sequence[Keep]) -> Rows:
 
 
 def _is_own_address(address: str) -> bool:
-    """Whether it leads each machine to itself."""
-    parsed = ipaddress.ip_address(address)
-    return parsed.is_loopback or parsed.is_unspecified
+    """Whether an address in its standard spelling leads each machine to itself."""
+    return is_loopback(address) or not address.strip("0.:")
 
 
 def _compressed(record: object) -> str:

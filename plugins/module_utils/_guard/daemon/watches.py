@@ -164,7 +164,11 @@ class TableWatch:
                 # Signed as a run signs, so that one that is still watching its own write does not repeat it.
                 lock = Lock(os.path.realpath(block.path), make_marker(block.settings.marker).begin)
                 try:
-                    states, problem = self._store_under(lock, seen)
+                    with lock.held(_LOCK_SECONDS):
+                        # A run may have stored a later table by now.
+                        latest = self._store.states()
+                        block, problem = (block, problem) if latest == states else self._applied(latest, seen)
+                        states = self._stored(latest, block, lock)
                 finally:
                     os.close(lock.fd)
             self._up_to_date = (seen, states)
@@ -181,16 +185,13 @@ class TableWatch:
         block, problem = cluster_table.applied(*follower[1:], seen.stored)
         return block if block != follower[1] else None, problem
 
-    def _store_under(self, lock: Lock, seen: Seen) -> tuple[States, str]:
-        with lock.held(_LOCK_SECONDS):
-            # A run may have stored a later table by now.
-            states = self._store.states()
-            follower, (block, problem) = states.follower(), self._applied(states, seen)
-            if not (follower and block):
-                return states, problem
-            self._store.write(follower[0], block.encoded())
-            if block.lines != follower[1].lines:
-                lock.sign()
-                self._hosts = block.lines.count("\n")
-                log(INFO, f"Applying the revision {seen.stored and seen.stored.revision} of the cluster's table.")
-            return states._replace(blocks={**states.blocks, follower[0]: block}), problem
+    def _stored(self, states: States, block: GuardedBlock | None, lock: Lock) -> States:
+        follower = states.follower()
+        if not (follower and block and block.following):
+            return states
+        self._store.write(follower[0], block.encoded())
+        if block.lines != follower[1].lines:
+            lock.sign()
+            self._hosts = block.lines.count("\n")
+            log(INFO, f"Applying the revision {block.following.revision} of the cluster's table.")
+        return states._replace(blocks={**states.blocks, follower[0]: block})
