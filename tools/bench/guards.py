@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -30,7 +31,9 @@ from tools.lab import baseline, guard
 from tools.lab.base import wait_for
 from tools.lab.cluster import APISERVER_PORT, CP1, LB_PORT, TRIPLE
 
-GUARDS, JOINS, LARGE, IDLE_SECONDS = 250, 100, 5000, 45
+GUARDS, JOINS, LARGE, IDLE_SECONDS, WRITES = 250, 100, 5000, 60, 10
+PUBLISHERS = len(TRIPLE.control_planes)
+_TABLE = f"{cluster_table.CONFIG_MAPS}/{cluster_table.NAME}"
 _TICKS = os.sysconf("SC_CLK_TCK")
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); from kubehosts._guard.daemon.main import main;"
@@ -79,7 +82,7 @@ class Fleet:
                 store.write(
                     state.TABLE_ACCESS, state.encoded(state.Access(TRIPLE.lb.address, LB_PORT, ca, token, servers))
                 )
-                if number < len(servers):
+                if number < PUBLISHERS:
                     store.write(state.ACCESS, state.encoded(state.Access(*servers[number], ca, own_token)))
                 (root / "hosts").write_text("127.0.0.1 localhost\n")
                 command = ["/usr/bin/python3", "-I", "-S", "-c", _START, str(self.folder / "guard.pyz"), str(root)]
@@ -103,10 +106,10 @@ class Fleet:
 
         wait_for("the guards", all_done, timeout=240, interval=0.25)
 
-    def delays(self, text: str, since: float) -> list[float]:
+    def delays(self, text: str, since: float, count: int = GUARDS) -> list[float]:
         """Go by each file's own time, so that looking at them does not count."""
-        self.wait(lambda root: text in (root / "hosts").read_text())
-        return [(root / "hosts").stat().st_mtime - since for root in self.roots]
+        self.wait(lambda root: text in (root / "hosts").read_text(), self.roots[:count])
+        return [(root / "hosts").stat().st_mtime - since for root in self.roots[:count]]
 
     def memory(self, field: str) -> float:
         """Return the most that a guard has, in MB."""
@@ -116,8 +119,17 @@ class Fleet:
     def cpu(self) -> float:
         return sum(_cpu(Path(f"/proc/{process.pid}/stat").read_text()) for process in self.processes)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The workers' guards keep their watches, and take no CPU."""
+        for process in self.processes[PUBLISHERS:]:
+            process.send_signal(signal.SIGSTOP)
+        yield
+        for process in self.processes[PUBLISHERS:]:
+            process.send_signal(signal.SIGCONT)
+
     def stored(self) -> tuple[cluster_table.StoredTable, int]:
-        answer = self.objects.api.get(f"{cluster_table.CONFIG_MAPS}/{cluster_table.NAME}")
+        answer = self.objects.api.get(_TABLE)
         return cluster_table.read(json.loads(answer.body)), len(answer.body)
 
 
@@ -126,23 +138,37 @@ def _status(root: Path) -> state.Status:
 
 
 def _idle_share() -> float:
+    # What came before has to die down.
+    time.sleep(IDLE_SECONDS / 3)
     started, before = time.monotonic(), _apiserver_cpu()
     time.sleep(IDLE_SECONDS)
     return (_apiserver_cpu() - before) / (time.monotonic() - started)
 
 
-def _changes(fleet: Fleet, size: int, rounds: int, idle: float) -> None:
-    started, before, guards_before, delays = time.monotonic(), _apiserver_cpu(), fleet.cpu(), []
+def _cost_of_a_write(fleet: Fleet, idle: float) -> None:
+    """The writes come close together, so that they stand out from the idle load."""
+    table = fleet.objects.send("GET", _TABLE)
+    before, started = _apiserver_cpu(), time.monotonic()
+    for number in range(WRITES):
+        table["metadata"].setdefault("annotations", {})["write"] = str(number)
+        table = fleet.objects.send("PUT", _TABLE, table)
+        time.sleep(0.1)
+    time.sleep(1)
+    added = (_apiserver_cpu() - before - idle * (time.monotonic() - started)) / WRITES
+    print(f"  to store it and send it to every guard takes the apiservers {added * 1000:.0f} ms of CPU")
+
+
+def _changes(fleet: Fleet, size: int, rounds: int, count: int) -> None:
+    """Time how long the first `count` guards take."""
+    before, delays = fleet.cpu(), []
     for number in range(rounds):
         line, since = f"10.250.0.{1 + number} added-{size}-{number}\n", time.time()
         fleet.store(_lines(size) + line)
-        delays += fleet.delays(line, since)
+        delays += fleet.delays(line, since, count)
         time.sleep(1)
-    added = (_apiserver_cpu() - before - idle * (time.monotonic() - started)) / rounds
-    own = (fleet.cpu() - guards_before) / rounds / GUARDS
-    print(f"{rounds} changes of a table of {size} hosts, which takes {fleet.stored()[1] / 1000:.0f} kB:")
-    print(f"  until a guard has one: median {statistics.median(delays):.1f} s, slowest {max(delays):.1f} s")
-    print(f"  CPU for each: {added:.2f} s in the apiservers, {own * 1000:.0f} ms in a guard")
+    own, median = (fleet.cpu() - before) / rounds / count, statistics.median(delays)
+    print(f"Changes of a table of {size} hosts, which takes {fleet.stored()[1] / 1000:.0f} kB, with {count} guards:")
+    print(f"  until a guard has one: median {median:.1f} s, slowest {max(delays):.1f} s; its CPU: {own * 1000:.0f} ms")
     print(f"  the largest guard: {fleet.memory('VmRSS'):.1f} MB, at its peak {fleet.memory('VmHWM'):.1f} MB")
 
 
@@ -154,10 +180,10 @@ def _burst(fleet: Fleet) -> None:
         fleet.objects.send("POST", "/api/v1/nodes", node)
         time.sleep(max(started + (number + 1) / 10 - time.time(), 0))
     ended = time.time()
-    slowest = max(fleet.delays(f" joined-{JOINS - 1}\n", ended))
+    wait_for("every Node in the table", lambda: fleet.stored()[0].followed.lines.count("\n") == JOINS, interval=0.5)
     print(
-        f"{JOINS} Nodes join in {ended - started:.0f} s: {fleet.stored()[0].followed_revision} writes of the object;"
-        f" the last guard has all {slowest:.1f} s after the last join"
+        f"{JOINS} Nodes join in {ended - started:.0f} s: {fleet.stored()[0].followed_revision} writes of the object,"
+        f" which has them all {time.time() - ended:.1f} s after the last join"
     )
 
 
@@ -169,7 +195,7 @@ def _restart(fleet: Fleet) -> None:
     killed = time.time()
     time.sleep(15)
     moved = [root for root in fleet.roots if (root / "log").read_text().count(again) > before[root]]
-    times = [(root / "log").stat().st_mtime - killed for root in moved if root not in fleet.roots[:3]]
+    times = [(root / "log").stat().st_mtime - killed for root in moved if root not in fleet.roots[:PUBLISHERS]]
     busiest = max(Counter(map(int, times)).values())
     print(f"An apiserver is killed: {len(times)} guards are back in {max(times):.1f} s, at most {busiest} in a second")
     TRIPLE.wait_until_serving(node)
@@ -182,16 +208,22 @@ def measure(rounds: int) -> None:
         fleet, alone = Fleet(Path(folder)), _idle_share()
         try:
             with fleet.running():
-                before, idle = fleet.cpu(), _idle_share()
-                own = (fleet.cpu() - before) / IDLE_SECONDS / GUARDS
+                started, before, idle = time.monotonic(), fleet.cpu(), _idle_share()
+                own = (fleet.cpu() - before) / (time.monotonic() - started) / GUARDS
                 print(
                     f"Idle, the three apiservers use {alone:.1%} of a core alone, and {idle:.1%} with {GUARDS} guards"
                 )
                 print(f"An idle guard uses {own:.3%} of a core")
-                _changes(fleet, GUARDS, rounds, idle)
-                _burst(fleet)
+                _changes(fleet, GUARDS, rounds, GUARDS)
+                with fleet.paused():
+                    _cost_of_a_write(fleet, idle)
+                time.sleep(15)
                 _restart(fleet)
-                _changes(fleet, LARGE, 1, idle)
+                # Real guards have cores of their own. Here, 250 with a large table would starve the apiservers.
+                with fleet.paused():
+                    _changes(fleet, LARGE, 1, PUBLISHERS)
+                    _cost_of_a_write(fleet, idle)
+                    _burst(fleet)
         finally:
             TRIPLE.kubectl("delete", *guard.OBJECTS, guard.OURS, "--wait=false")
             TRIPLE.kubectl("delete", "--raw", "/api/v1/nodes?labelSelector=made-up")
