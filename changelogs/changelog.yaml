@@ -161,3 +161,155 @@ releases:
         name: table
         namespace: null
     release_date: '2026-12-27'
+  2.0.0:
+    changes:
+      breaking_changes:
+      - A host that leaves the inventory keeps its line while it is a Node. To drop
+        the line, delete the Node, or name the host in ``etchosts_exclude``.
+      - A line outside the block that sends another node's name elsewhere fails that
+        node, in the playbooks and in the role. Correct the lines that ``audit`` names,
+        or run once with ``-e etchosts_on_conflict=remove``.
+      - An inventory source that Ansible could not read stops every playbook and the
+        role. Correct it, or move it out of the inventory's folder. A clone no longer
+        has an ``ansible.cfg``.
+      - In a Kubespray inventory, a host without ``ip`` gets the address of its default
+        route, as in Kubespray, and no longer its ``ansible_host``. In any inventory,
+        an ``ansible_host`` that the node does not have gives way to its Node's InternalIP.
+        To upgrade, check the moves with ``scale --check --diff``, and run once with
+        ``-e etchosts_max_loss=100%`` if that is refused. To keep the old address,
+        set ``ip``.
+      - In the role, an unreachable node counts as failed, so that the summary still
+        comes. If you relied on the exit code 4, check for 2. ``ignore_unreachable``
+        works as before.
+      - Lines that 1.0 derived without ``node_ip`` or ``openshift_ip`` count against
+        ``etchosts_max_loss`` when they are corrected. If you upgrade from 1.0 and
+        use those variables, run once with ``-e etchosts_max_loss=100%``.
+      - The inventory plugin ``kubehosts.cluster.nodes`` requires the option ``names``.
+        Its default, ``["*"]``, let whoever holds a bootstrap token put a name such
+        as ``registry`` on every node. To upgrade, run ``ansible-inventory -i FILE
+        --graph``, check the ``names`` line that the error prints, and add it to the
+        file.
+      - The playbooks refuse ``--skip-tags always`` and ``--skip-tags tagged``. Choose
+        stages by their own tags instead.
+      - With ``etchosts_marker`` set, this cluster's block under the default marker
+        is taken over. To keep two blocks of the same hosts, give both a marker of
+        their own.
+      - '``--tags etchosts`` and the role ``etchosts`` also refresh the pods'' copies,
+        the apiserver''s included, so a ``rolling_restart`` after them finds nothing
+        to restart. To write the files alone, add ``--skip-tags refresh``, or use
+        ``tasks_from: write``.'
+      - '``rolling_restart_batch`` must be 1 or more. To restart many kubelets at
+        once, give that number.'
+      - guard - a run now fails if the guard can't write the file, refresh pods or
+        write its own files. Mend the cause that the finding ``guard_failing`` or
+        ``guard_refusing`` gives, or set ``etchosts_guard`` to false on that node.
+      - guard - a run with another ``etchosts_marker`` no longer takes the guard from
+        the first block. Run once with ``etchosts_guard=true`` for each marker that
+        is to be guarded.
+      - guard - it reads no hosts file over 48 MiB, and refreshes no pods from one
+        of over 200,000 lines. Serve such lists from DNS.
+      - guard - its state has format 2, so the first run replaces a guard of release
+        1.1, also if ``etchosts_guard`` is unset. You need do nothing.
+      bugfixes:
+      - A KubeKey cluster is no longer taken for Kubespray's because of the label
+        on CoreDNS's ConfigMap.
+      - A ``hosts`` stanza with ``fallthrough_unsupported`` below ``fallthrough``
+        is no longer refused.
+      - A ``template`` or ``rewrite`` that answers for some of our names no longer
+        makes a run undo all of them. It is reported as ``dns_conflict``, with the
+        answer and the directive, also in check mode.
+      - A hypervisor beside groups that name both the control planes and the workers
+        is no longer written.
+      - A printed command repeats the playbook, the tags and the variables of the
+        run, less its limit. A refusal for loss shows the old and new addresses, and
+        a conflict in a marked block gives the ``etchosts_adopt`` line.
+      - A run no longer warns with ``dns_cache`` about a short name that pods find
+        through their search list.
+      - An address such as ``fd00::11`` in the Corefile no longer fails the preflight
+        check of ``kubeadm upgrade``. Run ``scale`` once before that upgrade.
+      - An apiserver is refreshed even if someone has copied the node's file over
+        its own.
+      - An apiserver is refreshed in place, and not restarted, if it serves the cluster's
+        endpoint or the credentials may not create the restart's Lease. With Kubespray's
+        HAProxy, a roll pauses for 35 seconds.
+      - Cached facts are used only for a host that can't be asked, and the inventory
+        plugin's cache moves and removes no name.
+      - On a host that two clusters share, a run and an uninstall refuse to touch
+        the other cluster's block.
+      - Our entries in the Corefile no longer change reverse lookups, and get ``ttl
+        30`` in a stanza of yours that has no ``ttl``. ``audit`` reports ``dns_drift``
+        until one run of ``scale`` has added these options.
+      - Tags that select no stage no longer report the nodes as unchanged, and a Python
+        that is too old is named as such.
+      - The check of the kubelets gets as long as the cluster's size needs, and fails
+        if any was left out for lack of time.
+      - The inventory plugin fails, instead of paging without end, if a proxy drops
+        the parameter ``continue``.
+      - The recipe for Kubespray's ``--limit`` begins with its ``facts.yml``, which
+        Kubespray requires.
+      - With ``etchosts_coredns`` unset, entries that are in CoreDNS already are updated
+        and audited.
+      - '``etchosts_on_own_loopback: remove`` reports a line that it can''t edit because
+        another tool owns it.'
+      - '``examples/kubespray/add-nodes.yml`` lets Kubespray install Python on a new
+        node before it publishes the names, and an error in that play no longer stops
+        the join. Copy the file to your Kubespray clone again.'
+      - '``scale`` writes the healthy nodes after a play in which the first host became
+        unreachable, and the role sums up when a host ends a ``serial`` play.'
+      - guard - a watch that goes silent is noticed within 30 s, a list whose pages
+        expire no longer loops, and ``Retry-After`` is honoured.
+      - guard - destroyed entries stay saved until a run has reported them, also on
+        a full disk and after many overwrites.
+      - guard - it gives memory back after the repair of a large file.
+      - guard - it no longer corrupts a file that arrives in two parts, and what is
+        left of a cut block no longer becomes plain lines.
+      - guard - its metrics are right on a full disk, a missing ``CAP_SYS_PTRACE``
+        is named, and a failed refresh of the pods is tried again after 30 s.
+      - guard - of two Nodes that share an address and are not Ready, the one that
+        has the line keeps it.
+      - guard - the first run with ``etchosts_follow_nodes`` no longer waits for kube-controller-manager,
+        and ``--check`` reports that the ServiceAccount would be removed.
+      major_changes:
+      - With the new ``etchosts_follow_cluster``, a run stores the table in the cluster
+        and every node's guard follows it. A node that was off or outside ``--limit``
+        catches up by itself, and the Nodes of ``etchosts_follow_nodes`` reach every
+        node and CoreDNS.
+      minor_changes:
+      - A Corefile without ``reload`` is accepted. CoreDNS's pods are then replaced
+        one at a time.
+      - A backup is kept whenever a name is taken off a line that someone else wrote.
+      - A run prints far fewer lines, and a node whose write failed says so in that
+        task.
+      - In a Kubespray inventory, nodes are reached through its ``bastion``, unless
+        you have set a way of your own.
+      - Where Kubespray's ``dns_etchosts`` is the lookup ``kubehosts.cluster.table``,
+        ``scale`` updates CoreDNS and the node-local cache as Kubespray would.
+      - '``audit`` begins by saying whether the cluster needs the names. The report
+        has that as ``needs_names_because``, and ``apiserver_info`` as ``uses_of_names``.'
+      - ansible-core 2.16 and 2.17 are supported.
+      - guard - ``audit`` prints the entries that another program destroyed.
+      - guard - there are new metrics for its problems and their causes, for stale
+        pods, and for the cluster's table.
+      release_summary: A run asks the cluster before it writes, works beside Kubespray
+        from ansible-core 2.16 on, and costs less than a ping. The guard can follow
+        one table in the cluster. Read the breaking changes below first, since each
+        gives its upgrade step, and then run ``scale --check --diff``.
+    fragments:
+    - dns.yml
+    - guard.yml
+    - kubespray.yml
+    - run.yml
+    modules:
+    - description: Store the table in the cluster, and let a node's guard follow it
+        (internal)
+      name: cluster_table
+      namespace: ''
+    plugins:
+      lookup:
+      - description: What the plan still has to ask (internal)
+        name: questions
+        namespace: null
+      - description: What is left to do about the cluster's copy of the table (internal)
+        name: table_jobs
+        namespace: null
+    release_date: '2026-12-30'
