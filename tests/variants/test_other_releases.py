@@ -4,6 +4,7 @@ import pytest
 
 from tools.lab import coredns, guard, images, variants
 from tools.lab.base import LabError, wait_for
+from tools.lab.nodes import Node
 from tools.lab.workloads import Pod
 
 
@@ -42,11 +43,12 @@ def test_kubeadm_upgrades_a_cluster_that_has_everything_of_ours(build):
     admin, (control_plane,), worker = build(cluster), cluster.control_planes, cluster.worker
     # The worker is only a followed Node.
     admin.nodes.remove(worker)
-    admin.extra_names["storage"] = "fd00::11"
+    admin.groups = {"kube_control_plane": [control_plane], "others": [Node("storage", "fd00::11")]}
     admin.variables.update(etchosts_guard=True, etchosts_follow_nodes=[worker.name], etchosts_coredns=True)
     with coredns.deployed(cluster, coredns.QUICK) as dns:
         client, app = admin.start(Pod("client", control_plane, host_network=False), Pod("app", worker))
         assert admin.scale().rc == 0
+        assert "fd00:0::11 storage" in dns.corefile
         assert cluster.versions() == {f"v{cluster.release}"}
         guard_pid, hosts, old_pods = guard.pid(control_plane), control_plane.read("/etc/hosts"), uids(dns)
 
