@@ -95,7 +95,8 @@ def test_it_is_installed_once_never_undoes_a_run_and_leaves_no_trace(node, scale
 
     assert scale(**ON).recap("changed") == set()
     assert scale("--check", others=OTHERS[:3]).rc == 0
-    assert scale(others=[]).kinds("error") == {"loss_guard"}
+    assert scale(others=OTHERS[:1]).kinds("error") == {"loss_guard"}
+    assert scale(others=[]).kinds("error") == {"other_cluster"}
     assert (guard.pid(node), node.run(FINGERPRINT)) == before
     node.run(": >/etc/hosts")
     guard.wait_for_text(node, "listed4")

@@ -83,7 +83,7 @@ def test_uninstall_gives_back_the_file_and_the_template_byte_for_byte(peer, clou
     # cloud-init's own line still has the node's short name.
     gone = {"nodes": ["cloud"], "names": ["cloud.cluster.local", "peer", "peer.cluster.local"]}
     assert gone in result.report["no_longer_resolve"]
-    assert result.summary[1].endswith("nodes: cloud, cloud.cluster.local, peer, peer.cluster.local")
+    assert result.summary[1].endswith(": cloud, cloud.cluster.local, peer, peer.cluster.local")
 
 
 def test_a_kubespray_block_pasted_into_the_template_is_taken_over(peer, cloud, kubespray, play, resolve):

@@ -53,7 +53,7 @@ def refuse_another_clusters_block(data: bytes, marker: Marker, desired: Desired)
             f"The block in {desired.path} belongs to another cluster: it lists {listing(hosts.strangers, limit=5)}, and"
             " none of this cluster's nodes. Nothing was written. Give this cluster a block of its own by setting"
             ' etchosts_marker in its inventory, for example to "# {mark} kubehosts NAME". If the other cluster is gone,'
-            " delete its block from the file.",
+            " delete its block from the file. If these hosts are this cluster's, put them back in the inventory.",
             "other_cluster",
         )
 
