@@ -2,11 +2,13 @@
 
 import itertools
 import random
+import time
 
 import pytest
 import testinfra
 
 from tools.lab import nodes, playbooks
+from tools.lab.base import FAILURES
 
 
 def pytest_addoption(parser):
@@ -17,6 +19,19 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if config.option.shuffle is not None:
         random.Random(config.option.shuffle).shuffle(items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed:
+        FAILURES.mkdir(exist_ok=True)
+        cause = " ".join(call.excinfo.exconly().split())[:300]
+        line = next((entry.lineno + 1 for entry in reversed(call.excinfo.traceback) if entry.path == item.path), "")
+        (FAILURES / f"{time.time_ns()}.txt").write_text(
+            f"{item.path.name}:{line} {item.name} ({call.when}): {cause}\n{report.longreprtext}\n{report.capstdout}"
+        )
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import signal
 import sys
 import time
@@ -12,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tools.lab import coredns, images, machine, sandbox, scenarios
-from tools.lab.base import REPO, LabError
+from tools.lab.base import FAILURES, REPO, LabError
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -60,12 +61,15 @@ def test(names: Sequence[str], shuffle: int | None = None) -> int:
         os.environ["PYTEST_ADDOPTS"] = f"--shuffle={shuffle}"
     results = []
     with session():
+        shutil.rmtree(FAILURES, ignore_errors=True)
         for name in names:
             started = time.monotonic()
             passed = sandbox.start(["molecule", "test", "--scenario-name", name], REPO).wait() == 0
             results.append((name, passed, time.monotonic() - started))
     for name, passed, seconds in results:
         print(f"lab: scenario {name} {'passed' if passed else 'FAILED'} in {seconds:.0f} s")
+    for failure in sorted(FAILURES.glob("*.txt")):
+        print("lab:", failure.read_text().splitlines()[0])
     return 0 if all(passed for _, passed, _ in results) else 1
 
 

@@ -15,6 +15,8 @@ FILES = Path(__file__).resolve().parent / "files"
 CACHE = (REPO / ".cache").resolve() / "lab"
 # Lives from `up` to `down`.
 STATE = CACHE / "sandbox"
+# A file for each test that failed, written as it fails. Its first line is the test and the cause.
+FAILURES = CACHE / "failures"
 # On the sandbox's own /run, so it exists only inside.
 RUNTIME = Path("/run/kubehosts-lab")
 
