@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import time
 
 import pytest
@@ -26,7 +27,8 @@ def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed:
         FAILURES.mkdir(exist_ok=True)
-        cause = " ".join(call.excinfo.exconly().split())[:300]
+        # A failed command's message starts with the command, and ends with the cause.
+        cause = re.sub(r"(?<=^.{150}).+(?=.{250}$)", " ... ", " ".join(call.excinfo.exconly().split()))
         line = next((entry.lineno + 1 for entry in reversed(call.excinfo.traceback) if entry.path == item.path), "")
         (FAILURES / f"{time.time_ns()}.txt").write_text(
             f"{item.path.name}:{line} {item.name} ({call.when}): {cause}\n{report.longreprtext}\n{report.capstdout}"

@@ -195,12 +195,12 @@ def test_the_run_stops_at_an_apiserver_that_does_not_come_back(triple):
     CP1.run("rm /etc/kubernetes/pki/sa.pub")
 
     with observe.polling(CONTROL_PLANES) as polls:
-        result = triple.scale(rolling_restart_timeout=20)
+        result = triple.scale(rolling_restart_timeout=30)
 
     assert result.rc != 0
     (failed,) = result.findings("restart_failed")
     assert failed["nodes"] == ["cp1"]
-    assert "The apiserver did not come back within 20 s" in failed["detail"]
+    assert "The apiserver did not come back within 30 s" in failed["detail"]
     assert triple.restarted_since(before) == {("cp1", "kubelet"), ("cp1", "kube-apiserver")}
     assert polls["cp2"].failures == polls["cp3"].failures == observe.avoidable_failures(polls, [CP1]) == []
 

@@ -73,9 +73,10 @@ def test_a_writer_in_the_pod_and_fifty_refreshes_lose_nothing(single, tmp_path, 
 
     result = single.play(tmp_path / "refresh.yml")
     WA.run("systemctl stop churn")
-    (found,) = single.module(WA, "pod_hosts")["pods"]
     pod.run(": >/stop")
     last = wait_for("the writer to stop", lambda: pod.run("busybox cat /stopped")).strip()
+    # On a busy machine, the writer can put back what it has read later than a refresh waits for that.
+    (found,) = single.module(WA, "pod_hosts")["pods"]
 
     assert (result.rc, result.output.count("changed: [wa]"), found["in_sync"]) == (0, REFRESHES, True)
     assert pod.run("busybox cat /lost") == ""

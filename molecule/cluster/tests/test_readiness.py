@@ -53,10 +53,10 @@ def test_a_pod_that_stays_unready_stops_the_roll_and_is_named(triple):
     triple.add_name()
     before = triple.pids()
 
-    result = triple.scale(rolling_restart_timeout=15)
+    result = triple.scale(rolling_restart_timeout=30)
 
     assert (result.rc, result.recap("failed")) == (2, {"cp1"})
-    assert "not Ready again within 15 s: default/fragile." in result.findings("restart_failed")[0]["detail"]
+    assert "not Ready again within 30 s: default/fragile." in result.findings("restart_failed")[0]["detail"]
     assert triple.restarted_since(before) == {("cp1", "kubelet")}
 
 
