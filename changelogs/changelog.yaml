@@ -258,6 +258,8 @@ releases:
         unreachable, and the role sums up when a host ends a ``serial`` play.'
       - guard - a watch that goes silent is noticed within 30 s, a list whose pages
         expire no longer loops, and ``Retry-After`` is honoured.
+      - guard - an apiserver that rejects the token while it starts no longer stops
+        following for 30 s.
       - guard - destroyed entries stay saved until a run has reported them, also on
         a full disk and after many overwrites.
       - guard - it gives memory back after the repair of a large file.

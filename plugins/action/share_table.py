@@ -21,7 +21,7 @@ from ..plugin_utils._table.plan import ROLE
 from ..plugin_utils._table.settings import node_options
 from ..plugin_utils._table.values import Variables
 
-# A guard that the API has refused waits for half a minute.
+# A guard that the API keeps refusing waits for up to half a minute.
 _TOKEN_SECONDS = 45
 _CHECK_SECONDS = 10
 

@@ -67,7 +67,7 @@ def _grant(store: Store, kubeconfig: str | None) -> tuple[bool, Finding | None]:
         objects.grant(WATCH_NODES)
         ca, token = account.token(socket.gethostname(), lambda *found: _try(Access(*server, *found)).status == 401)
         access = Access(*server, ca, token)
-        # An apiserver learns of a new token and role a moment later, and a guard that it refuses waits half a minute.
+        # An apiserver learns of a new token and role a moment later, and a guard that it refuses pauses.
         wait_until_clear(lambda: "refused" * (_try(access).status in (401, 403)), _LIST_PATIENCE)
         changed = objects.changed or store.read(ACCESS) != encoded(access)
         store.write(ACCESS, encoded(access))

@@ -122,7 +122,7 @@ def store_table(
 
     ca, token = Account(objects, READER).token("", lambda *found: status_for(*found) == 401)
     if objects.changed and not objects.check_mode:
-        # An apiserver learns of a new token and role a moment later, and a guard that it refuses waits half a minute.
+        # An apiserver learns of a new token and role a moment later, and a guard that it refuses pauses.
         wait_until_clear(lambda: "refused" * (status_for(ca, token) in (401, 403)), _PATIENCE)
     drift = drift or "the guards' token or roles for the table are missing or out of date" * objects.changed
     revision = (old.revision if old else 0) if objects.check_mode else new.revision

@@ -26,7 +26,7 @@ _LONGEST_EVENT = 8 << 20
 _LIST_SECONDS = 300
 # The API is asked to end each watch within this range. One that it has not ended a little later has gone silent.
 WATCH_SECONDS, LATE_SECONDS = (18, 24), 5.0
-_AFTER_REFUSAL, _LONGEST_RETRY_AFTER = 30.0, 600
+_LONGEST_AFTER_REFUSAL, _LONGEST_RETRY_AFTER = 30, 600
 
 
 class Collection(NamedTuple):
@@ -95,7 +95,7 @@ class Watcher:
         self._version = ""
         self._was_silent = False
         # Since a watch last worked.
-        self._failures = 0
+        self._failures = self._refusals = 0
         threading.Thread(target=self._run, daemon=True).start()
 
     def stop(self) -> None:
@@ -114,8 +114,9 @@ class Watcher:
                 self._follow(apis[turn % len(apis)])
             except Error as error:
                 # After an outage, etcd's history may be another one.
-                self._version, turn, least = "", turn + 1, _least_pause(error)
+                self._version, turn, least = "", turn + 1, least_pause(error, self._refusals)
                 self._failures += 1
+                self._refusals += _is_refusal(error)
                 if not self._stopped.is_set():
                     self._listener.report(str(error))
             # Many nodes lose their watch at the same moment, and they must not all come back at once.
@@ -185,13 +186,19 @@ class Watcher:
                 yield line
 
     def _report_working(self) -> None:
-        self._was_silent, self._failures = False, 0
+        self._was_silent, self._failures, self._refusals = False, 0, 0
         self._listener.report("")
 
     def _error(self, answer: Answer) -> ApiError:
         return ApiError(f"Could not watch {self._collection.title}: {answer.message()}", answer)
 
 
-def _least_pause(error: Error) -> float:
-    answer = error.answer if isinstance(error, ApiError) else Answer(0, b"")
-    return max(_AFTER_REFUSAL * (answer.status in (401, 403)), min(answer.retry_after, _LONGEST_RETRY_AFTER))
+def _is_refusal(error: Error) -> bool:
+    return isinstance(error, ApiError) and error.answer.status in (401, 403)
+
+
+def least_pause(error: Error, earlier_refusals: int) -> float:
+    """An apiserver that is starting refuses a good token until it has read the roles, so the first pauses are short."""
+    after_refusal = min(1 << earlier_refusals, _LONGEST_AFTER_REFUSAL) if _is_refusal(error) else 0
+    asked = error.answer.retry_after if isinstance(error, ApiError) else 0
+    return max(after_refusal, min(asked, _LONGEST_RETRY_AFTER))

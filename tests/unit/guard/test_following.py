@@ -8,6 +8,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.fo
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import ACCESS, STATUS, Access, encoded
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import Claim
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import watch
+from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Answer, ApiError
 
 from tests.support import node_api
 from tests.support.node_api import node as api_node
@@ -163,6 +164,23 @@ def test_pages_that_expire_give_way_to_one_whole_list(node, api):
     api.send("ERROR", {"code": 410})
 
     node.until(lambda: followed(node).count("\n") == 150)
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_an_apiserver_that_refuses_while_it_starts_is_soon_asked_again(node, api, status):
+    refusals = iter([status])
+    api.status = lambda query: next(refusals, 200)
+    api.nodes.append(api_node("worker-2", "10.0.1.2"))
+    api.events.put(None)
+
+    node.until(lambda: "worker-2" in followed(node))
+
+
+def test_refusals_that_last_are_ever_further_apart():
+    refused, failed = (ApiError("", Answer(status, b"")) for status in (403, 500))
+
+    assert [watch.least_pause(refused, earlier) for earlier in (0, 1, 2, 3, 4, 5, 10**6)] == [1, 2, 4, 8, 16, 30, 30]
+    assert watch.least_pause(failed, 5) == 0
 
 
 def test_retry_after_is_honoured(node, api):
