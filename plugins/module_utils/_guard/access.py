@@ -68,7 +68,7 @@ def _grant(store: Store, kubeconfig: str | None) -> tuple[bool, Finding | None]:
         ca, token = account.token(socket.gethostname(), lambda *found: _try(Access(*server, *found)).status == 401)
         access = Access(*server, ca, token)
         # An apiserver learns of a new token and role a moment later, and a guard that it refuses pauses.
-        wait_until_clear(lambda: "refused" * (_try(access).status in (401, 403)), _LIST_PATIENCE)
+        wait_until_clear(lambda: "refused" * _try(access).refused, _LIST_PATIENCE)
         changed = objects.changed or store.read(ACCESS) != encoded(access)
         store.write(ACCESS, encoded(access))
     except (Error, OSError) as error:
@@ -119,7 +119,7 @@ def _problem(store: Store, patience: float) -> Finding | None:
         return status.problems.get("nodes", "" if has_listed else "It has not listed them yet.")
 
     waiting, answer = wait_until_clear(problem, patience, interval=0.05), _try(access)
-    if answer.status in (401, 403) or answer.distrusted:
+    if answer.refused or answer.distrusted:
         return Finding("guard_no_access", f"the guard can't list Nodes with its token: {answer.message()}.")
     return Finding("guard_not_following", f"the guard is not watching the Nodes. {waiting}") if waiting else None
 

@@ -117,13 +117,13 @@ def store_table(
         raise Error(f"Others keep changing {TITLE}")
     _grant(objects, new.table)
 
-    def status_for(ca: str, token: str) -> int:
-        return try_token(Access(objects.api.address, objects.api.port, ca, token), _PATH).status
+    def answer_to(ca: str, token: str) -> Answer:
+        return try_token(Access(objects.api.address, objects.api.port, ca, token), _PATH)
 
-    ca, token = Account(objects, READER).token("", lambda *found: status_for(*found) == 401)
+    ca, token = Account(objects, READER).token("", lambda *found: answer_to(*found).status == 401)
     if objects.changed and not objects.check_mode:
         # An apiserver learns of a new token and role a moment later, and a guard that it refuses pauses.
-        wait_until_clear(lambda: "refused" * (status_for(ca, token) in (401, 403)), _PATIENCE)
+        wait_until_clear(lambda: "refused" * answer_to(ca, token).refused, _PATIENCE)
     drift = drift or "the guards' token or roles for the table are missing or out of date" * objects.changed
     revision = (old.revision if old else 0) if objects.check_mode else new.revision
     only_pods = drift == _OTHER_PODS

@@ -60,6 +60,11 @@ class Answer(NamedTuple):
         distrusted = isinstance(error, ssl.SSLCertVerificationError) or "ALERT" in cause
         return cls(0, (f"TLS: {cause}" if distrusted else cause).encode(), distrusted=distrusted)
 
+    @property
+    def refused(self) -> bool:
+        """Whether the credentials were rejected, or lack the right."""
+        return self.status in (401, 403)
+
     def message(self) -> str:
         """Return what went wrong, in one short line."""
         text = self.body.decode(errors="replace")

@@ -194,7 +194,7 @@ class Watcher:
 
 
 def _is_refusal(error: Error) -> bool:
-    return isinstance(error, ApiError) and error.answer.status in (401, 403)
+    return isinstance(error, ApiError) and error.answer.refused
 
 
 def least_pause(error: Error, earlier_refusals: int) -> float:
