@@ -223,6 +223,8 @@ releases:
       - A printed command repeats the playbook, the tags and the variables of the
         run, less its limit. A refusal for loss shows the old and new addresses, and
         a conflict in a marked block gives the ``etchosts_adopt`` line.
+      - A roll no longer takes a pod for Ready on the old kubelet's word when the
+        new kubelet is slow to probe it.
       - A run no longer warns with ``dns_cache`` about a short name that pods find
         through their search list.
       - An address such as ``fd00::11`` in the Corefile no longer fails the preflight

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -27,6 +28,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Client
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.kubeconfig import Credentials
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.nodes import list_nodes
+from ansible_collections.kubehosts.cluster.plugins.module_utils._system import processes
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system.processes import Process
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -341,23 +343,62 @@ def pod(name, ready="True", since="before", phase="Running", reason="", **contai
     }
 
 
-def watch(folder, serve, *lists):
+def watch(folder, serve, *lists, version="v1.34.3"):
     lease = [(200, {"spec": {"renewTime": f"{year}-01-01T00:00:00.000000Z"}}) for year in (1969, 2000)]
     answers = {
         "/api/v1/pods": [(200, {"items": pods}) for pods in lists],
         "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/w1": lease,
+        "/api/v1/nodes/w1": [(200, {"status": {"nodeInfo": {"kubeletVersion": version}}})],
     }
     return readiness.ReadyPods(sign_in(folder, serve(answers=answers)), "w1"), answers["/api/v1/pods"]
 
 
-def test_a_pod_that_still_looks_ready_is_awaited_until_its_probe_has_had_its_turn(serve, tmp_path):
-    probe = {"readinessProbe": {"periodSeconds": 3600}}
-    before, unready, again = pod("slow", **probe), pod("slow", "False", **probe), pod("slow", since="now", **probe)
-    pods, to_come = watch(tmp_path, serve, [before], [before], [before], [unready], [again])
+@pytest.fixture
+def clock(monkeypatch):
+    """The waits' own clock, which moves only when they sleep."""
+    now = [0.0]
+    clock = SimpleNamespace(monotonic=lambda: now[0], sleep=lambda seconds: now.insert(0, now[0] + seconds))
+    for module in (readiness, processes):
+        monkeypatch.setattr(module, "time", SimpleNamespace(**{**vars(time), **vars(clock)}))
+    return clock
 
-    pods.await_new_kubelet(0, timeout=600)
 
-    assert to_come == [(200, {"items": [again]})]
+READINESS, STARTUP = ({kind: {"periodSeconds": 1}} for kind in ("readinessProbe", "startupProbe"))
+OLD, RESET = pod("late", **READINESS), pod("late", since="now", **READINESS)
+
+
+@pytest.mark.parametrize("version", ["v1.34.3", "v1.9.11", "v1.30.2+k3s1", ""])
+@pytest.mark.parametrize("beside", [[], [pod("early", since="now", **READINESS)]], ids=["alone", "beside another"])
+def test_the_old_kubelets_ready_does_not_count_however_long_it_stays(serve, tmp_path, clock, version, beside):
+    broken = pod("late", "False", "now", **READINESS)
+    lists = [OLD, pod("early", **READINESS)], *[[OLD, *beside]] * 20, [broken, *beside]
+    pods, _ = watch(tmp_path, serve, *lists, version=version)
+
+    with pytest.raises(Error, match="within 15 s: default/late"):
+        pods.await_new_kubelet(0, timeout=15)
+
+
+def test_a_startup_probe_has_a_period_from_the_new_kubelets_first_reset(serve, tmp_path, clock):
+    fine, broken = pod("starts", **STARTUP), pod("starts", "False", "now", **STARTUP)
+    pods, _ = watch(tmp_path, serve, *[[OLD, fine]] * 20, *[[RESET, fine]] * 4, [RESET, broken])
+
+    with pytest.raises(Error, match="within 20 s: default/starts"):
+        pods.await_new_kubelet(0, timeout=20)
+
+
+@pytest.mark.parametrize(
+    ("version", "after", "waited"),
+    [("v1.34.3", RESET, 4.5), ("v1.35.0", OLD, 4.5), ("v1.34.3", OLD, 15)],
+    ids=["reset", "kept, as this version does", "never reset"],
+)
+def test_a_pod_that_is_ready_holds_up_a_restart_only_while_a_reset_may_come(
+    serve, tmp_path, clock, version, after, waited
+):
+    pods, _ = watch(tmp_path, serve, [OLD], [after], version=version)
+
+    pods.await_new_kubelet(0, timeout=15)
+
+    assert clock.monotonic() == waited
 
 
 def test_only_pods_that_were_ready_and_should_be_again_are_named(serve, tmp_path):

@@ -69,10 +69,28 @@ def test_a_workers_restart_waits_for_its_pods(single):
     assert (result["outcome"], result["notes"]) == ("restarted", [])
 
 
+def test_a_pod_that_the_new_kubelet_takes_up_late_is_awaited(single):
+    """kubelet probes a pod only once it has its volumes, and until then the API shows the old kubelet's Ready."""
+    volume = ({"hostPath": {"path": "/run/late", "type": "File"}}, {"mountPath": "/late"})
+    WA.write("/run/late", "")
+    (pod,) = single.start(
+        Pod("late", WA, mounts=[volume], container={"readinessProbe": {**PASSES, "periodSeconds": 1}})
+    )
+    WA.run("""
+        rm /run/late
+        setsid sh -c "tail --pid=$(pidof kubelet) -f /dev/null; sleep 12; touch /run/late" &>/dev/null &
+    """)
+
+    result = single.module(WA, "kubelet_restart", force=True)
+
+    assert kubelet_start(WA) < (ready_since(pod) or 0)
+    assert (result["outcome"], result["notes"]) == ("restarted", [])
+
+
 def test_a_workers_restart_fails_on_a_pod_that_stays_unready(single):
     start_one_that_stays_unready(single, WA)
 
-    result = single.module(WA, "kubelet_restart", force=True, timeout=15)
+    result = single.module(WA, "kubelet_restart", force=True, timeout=30)
 
     assert (result["rc"], result["changed"]) == (2, True)
     assert "default/fragile" in result["msg"]

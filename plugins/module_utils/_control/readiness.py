@@ -2,25 +2,29 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Wait for a node's pods after its kubelet has restarted, since a new kubelet takes every probe for failed.
 
-It does so not at once, but when it first runs that probe: at a random moment in the probe's first period. Until then
-the API shows what the old kubelet reported, so a pod that is Ready may have its turn still to come.
+It does so not at once, but when it first runs that probe: once the pod has its volumes, at a random moment in the
+probe's first period. Until then the API shows what the old kubelet reported, so Ready alone proves nothing.
 """
 
 from __future__ import annotations
 
 import contextlib
+import re
 import time
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 from urllib.parse import quote, urlsplit
 
 from .._base.errors import Error, listing
 from .._kubeapi import kubeconfig
 from .._kubeapi.client import Api, Client, ForbiddenError
+from .._kubeapi.nodes import NODES
 from .._system.identity import host_name
 from .._system.processes import Process, wait_until_clear
 
-# From a new kubelet's first word to the API until its probes are scheduled, and their results have got there.
+# From the first sign of a new kubelet's work until its probes are scheduled, and their results have got to the API.
 _MARGIN = 3
+# From this version on, a pod stays Ready through a restart of kubelet.
+_KEEPS_READY = (1, 35)
 _INTERVAL = 0.5
 
 
@@ -35,6 +39,7 @@ class PodStatus(NamedTuple):
     since: str = ""
     # The seconds between the runs of each readiness and startup probe.
     periods: Sequence[int] = ()
+    has_readiness_probe: bool = False
     # It has ended by itself, or is being deleted.
     leaving: bool = False
     # The UID on the node, if it is a static pod.
@@ -53,6 +58,7 @@ class PodStatus(NamedTuple):
             ready.get("status") == "True",
             ready.get("lastTransitionTime", ""),
             [probe.get("periodSeconds", 10) for probe in probes],
+            any("readinessProbe" in one for one in containers),
             leaving=ended or "deletionTimestamp" in metadata,
             static_uid=metadata.get("annotations", {}).get("kubernetes.io/config.hash", ""),
         )
@@ -68,14 +74,27 @@ class ReadyPods:
     def await_new_kubelet(self, started: float, timeout: float) -> None:
         """Wait until the kubelet that began at the wall-clock time `started` has found them all Ready."""
         deadline = time.monotonic() + timeout
+
+        def wait(problem: Callable[[], str]) -> None:
+            wait_until_clear(problem, deadline - time.monotonic(), _INTERVAL)
+
+        def is_unprobed(old: PodStatus, pod: PodStatus) -> bool:
+            has_turn_to_come = bool(pod.periods) and time.monotonic() < at_work + max(pod.periods) + _MARGIN
+            return not pod.ready or has_turn_to_come or (resets and pod.has_readiness_probe and pod.since == old.since)
+
         if any(pod.periods for pod in self._before.values()):
-            wait_until_clear(lambda: self._silence(started), timeout, _INTERVAL)
-            contact = time.monotonic()
-            wait_until_clear(lambda: self._unready(time.monotonic() - contact), deadline - contact, _INTERVAL)
+            wait(lambda: self._silence(started))
+            resets = self._kubelet_resets_ready()
+            if resets:
+                wait(self._idleness)
+            at_work = time.monotonic()
+            wait(lambda: self._those(is_unprobed))
         self.require_ready(timeout, deadline - time.monotonic())
 
     def require_ready(self, timeout: float, left: float | None = None) -> None:
-        unready = wait_until_clear(self._unready, timeout if left is None else left, _INTERVAL)
+        unready = wait_until_clear(
+            lambda: self._those(lambda _old, pod: not pod.ready), timeout if left is None else left, _INTERVAL
+        )
         if unready:
             raise Error(
                 f"Pods that were Ready before the restart are not Ready again within {timeout:g} s: {unready}. "
@@ -94,19 +113,33 @@ class ReadyPods:
         start = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(started)) + f".{int(started % 1 * 1e6):06}Z"
         return "" if renewed >= start else "silent"
 
-    def _unready(self, elapsed: float = float("inf")) -> str:
+    def _kubelet_resets_ready(self) -> bool:
+        """If it does, each pod with a readiness probe shows a new time of Ready. In doubt, that is waited for."""
         try:
-            pods = self._pods()
+            node = self._api.get(f"{NODES}/{self._node}").document("read the Node")
+        except Error:
+            return True
+        version = node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "")
+        return tuple(map(int, re.findall(r"\d+", version))) < _KEEPS_READY
+
+    def _idleness(self) -> str:
+        """Return nothing once the new kubelet has reset one pod with a readiness probe, or there is none."""
+        try:
+            reset = [pod.since != old.since for old, pod in self._staying() if pod.has_readiness_probe]
         except Error as error:
             return str(error)
-        waiting = []
-        for uid, old in self._before.items():
-            pod = pods.get(uid)
-            if pod and not pod.leaving:
-                had_its_turn = len(pod.periods) == 1 and pod.since != old.since
-                probed = not pod.periods or had_its_turn or elapsed >= max(pod.periods) + _MARGIN
-                waiting += [] if pod.ready and probed else [pod.title]
-        return listing(sorted(waiting))
+        return "idle" if reset and not any(reset) else ""
+
+    def _those(self, is_awaited: Callable[[PodStatus, PodStatus], bool]) -> str:
+        try:
+            return listing(sorted(pod.title for old, pod in self._staying() if is_awaited(old, pod)))
+        except Error as error:
+            return str(error)
+
+    def _staying(self) -> list[tuple[PodStatus, PodStatus]]:
+        """Return the old and the present status of each pod that should be Ready again."""
+        pods = self._pods()
+        return [(old, pods[uid]) for uid, old in self._before.items() if uid in pods and not pods[uid].leaving]
 
     def _pods(self) -> dict[str, PodStatus]:
         answer = self._api.get(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self._node}")
