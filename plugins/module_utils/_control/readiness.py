@@ -74,22 +74,25 @@ class ReadyPods:
     def await_new_kubelet(self, started: float, timeout: float) -> None:
         """Wait until the kubelet that began at the wall-clock time `started` has found them all Ready."""
         deadline = time.monotonic() + timeout
+        if any(pod.periods for pod in self._before.values()):
+            self._await_probes(started, deadline)
+        self.require_ready(timeout, deadline - time.monotonic())
 
+    def _await_probes(self, started: float, deadline: float) -> None:
         def wait(problem: Callable[[], str]) -> None:
             wait_until_clear(problem, deadline - time.monotonic(), _INTERVAL)
+
+        wait(lambda: self._silence(started))
+        resets = self._kubelet_resets_ready()
+        if resets:
+            wait(self._idleness)
+        at_work = time.monotonic()
 
         def is_unprobed(old: PodStatus, pod: PodStatus) -> bool:
             has_turn_to_come = bool(pod.periods) and time.monotonic() < at_work + max(pod.periods) + _MARGIN
             return not pod.ready or has_turn_to_come or (resets and pod.has_readiness_probe and pod.since == old.since)
 
-        if any(pod.periods for pod in self._before.values()):
-            wait(lambda: self._silence(started))
-            resets = self._kubelet_resets_ready()
-            if resets:
-                wait(self._idleness)
-            at_work = time.monotonic()
-            wait(lambda: self._those(is_unprobed))
-        self.require_ready(timeout, deadline - time.monotonic())
+        wait(lambda: self._those(is_unprobed))
 
     def require_ready(self, timeout: float, left: float | None = None) -> None:
         unready = wait_until_clear(
