@@ -229,6 +229,9 @@ releases:
         through their search list.
       - An address such as ``fd00::11`` in the Corefile no longer fails the preflight
         check of ``kubeadm upgrade``. Run ``scale`` once before that upgrade.
+      - An adopted block's remaining lines stay where they were, so the same line
+        wins for a name as before. Our block moves up to an adopted block that stands
+        above it.
       - An apiserver is refreshed even if someone has copied the node's file over
         its own.
       - An apiserver is refreshed in place, and not restarted, if it serves the cluster's

@@ -31,6 +31,11 @@ class Block(NamedTuple):
     end: int
     body: bytes
 
+    def markers(self, data: bytes) -> tuple[Edit, Edit]:
+        """Return its first line and its last."""
+        inside = data.index(b"\n", self.start) + 1
+        return Edit(self.start, inside), Edit(inside + len(self.body), self.end)
+
 
 def unsafe_comment(text: str) -> str | None:
     """Say why the text can't go into a comment, if it can't."""

@@ -65,9 +65,13 @@ class Splice:
         self.lines = spec.lines(self.old_blocks)
         self.entries = list(entries(b"\n".join(self.lines)))
         self.wanted = addresses_by_name(self.entries)
-        edits = strays + [Edit(block.start, block.end) for block in self.old_blocks] + self._find_conflicts()
+        # An adopted block's comments outlive it, and one of them may begin or end another tool's block.
+        markers = [line for block in adopted for line in block.markers(data)]
+        removed = self._find_conflicts(lambda: Foreign(blank_out(data, [*ours, *strays, *markers])))
+        edits = strays + [Edit(block.start, block.end) for block in ours] + removed
 
-        places = [block.start for block in ours or adopted]
+        # No other line moves, since their order decides which of them wins.
+        places = [block.start for block in self.old_blocks]
         position = min(places) if places else spec.place(data)
         newline = line_ending(data, position if places else 0)
         intact = bool(ours) and data[ours[0].end - 1] == ord("\n") and says_the_same(ours[0].body, self.lines)
@@ -77,10 +81,8 @@ class Splice:
             block = data[ours[0].start : ours[0].end]
         elif self.lines:
             block = newline.join([spec.marker.begin, *self.lines, spec.marker.end, b""])
-        head, tail = split_at(data, edits, position)
-        if adopted:
-            plain, self.kept, self.dropped = _what_stays_of_adopted(adopted, self.wanted)
-            tail = b"".join(line + newline for line in plain) + tail
+        plain, self.kept, self.dropped = _what_stays_of_adopted(adopted, self.wanted, newline)
+        head, tail = split_at(data, edits + plain, position)
         self.data = self._join(head, block, tail, newline)
         self.localhost_missing = spec.restore_localhost and not _has_localhost(self.data)
         if self.localhost_missing:
@@ -103,7 +105,7 @@ class Splice:
                 self.outside = blank_out(self.outside, [*blocks, *unpaired])
         return adopted
 
-    def _find_conflicts(self) -> list[Edit]:
+    def _find_conflicts(self, read_foreign: Callable[[], Foreign]) -> list[Edit]:
         found, own = [], []
         for line in lines_naming(self.outside, self.wanted.keys()):
             address = line.entry.address
@@ -120,7 +122,7 @@ class Splice:
         own = own if self.spec.remove_own_loopback else []
         if not found and not own:
             return []
-        foreign, doomed = Foreign(self.outside), []
+        foreign, doomed = read_foreign(), []
 
         def owned(line: Line, conflict: Conflict) -> Conflict:
             return conflict._replace(
@@ -182,18 +184,19 @@ def _has_localhost(data: bytes) -> bool:
 
 
 def _what_stays_of_adopted(
-    blocks: Sequence[Block], wanted: Mapping[str, frozenset[str]]
-) -> tuple[list[bytes], list[Entry], list[Entry]]:
-    """Return the lines to keep under our block, the entries in them, and the entries that are provably stale."""
-    lines = [line.rstrip(b"\r") for block in blocks for line in block.body.split(b"\n") if line.strip()]
-    parsed = [(line, parse_line(line)) for line in lines]
-    unchanged = {entry.address for _line, entry in parsed if entry and _stays(entry, wanted)}
+    blocks: Sequence[Block], wanted: Mapping[str, frozenset[str]], newline: bytes
+) -> tuple[list[Edit], list[Entry], list[Entry]]:
+    """Return the plain lines that take each block's place, their entries, and the entries that are provably stale."""
+    lines = [(block, line.rstrip(b"\r")) for block in blocks for line in block.body.split(b"\n") if line.strip()]
+    parsed = [(block, line, parse_line(line)) for block, line in lines]
+    unchanged = {entry.address for _block, _line, entry in parsed if entry and _stays(entry, wanted)}
     reassigned = {address for addresses in wanted.values() for address in addresses} - unchanged
 
-    plain, kept, dropped = [], [], []
-    for line, entry in parsed:
+    plain: dict[Block, list[bytes]] = {block: [] for block in blocks}
+    kept, dropped = [], []
+    for block, line, entry in parsed:
         if entry is None:
-            plain.append(line)
+            plain[block].append(line + newline)
             continue
         published = {
             name for name in entry.names if any(same_family(entry.address, other) for other in wanted.get(name, ()))
@@ -205,8 +208,8 @@ def _what_stays_of_adopted(
             dropped.append(rest)
         else:
             kept.append(rest)
-            plain.append(without_names(line, published))
-    return plain, kept, dropped
+            plain[block].append(without_names(line, published) + newline)
+    return [Edit(block.start, block.end, b"".join(own)) for block, own in plain.items()], kept, dropped
 
 
 def _stays(entry: Entry, wanted: Mapping[str, frozenset[str]]) -> bool:

@@ -95,6 +95,32 @@ def test_stray_marker_of_ours_does_not_survive_inside_an_adopted_block():
     assert plan(kubespray_block(THEIRS + END), adopt=KUBESPRAY).data == marked(NEW) + THEIRS
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        kubespray_block(b"10.0.0.6 theirs\n") + THEIRS + marked(OLD),
+        marked(OLD) + THEIRS + kubespray_block(b"10.0.0.6 theirs\n"),
+        kubespray_block(NEW) + THEIRS + kubespray_block(b"10.0.0.6 theirs\n"),
+    ],
+)
+def test_adoption_does_not_change_which_line_is_the_first_for_a_name(data):
+    plain = b"".join(line for line in data.splitlines(keepends=True) if b"theirs" in line)
+    assert plan(data, adopt=KUBESPRAY).data == marked(NEW) + plain
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        marked(OLD) + b"# BEGIN x\n10.0.0.5 n1\n" + kubespray_block(b"# END x\n"),
+        kubespray_block(b"# BEGIN x\n") + b"10.0.0.5 n1\n# END x\n" + marked(OLD),
+    ],
+)
+def test_another_tools_block_stays_whole_when_one_of_its_markers_is_in_an_adopted_block(data):
+    once = plan(data, adopt=KUBESPRAY, remove_conflicts=True).data
+    assert once == marked(NEW) + b"# BEGIN x\n10.0.0.5 n1\n# END x\n"
+    assert plan(once, adopt=KUBESPRAY, remove_conflicts=True).data == once
+
+
 def test_conflict_is_another_address_of_the_same_family():
     data = b"10.0.0.1 n1\nfd00::1 n1\n10.0.0.10 n10\n10.0.0.5 x N1\n"
     assert [conflict[:3] for conflict in plan(data).conflicts] == [("n1", "10.0.0.5", 4)]
