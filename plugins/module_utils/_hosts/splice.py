@@ -46,8 +46,6 @@ class Splice:
 
     def __init__(self, data: bytes, spec: BlockSpec) -> None:
         self.spec = spec
-        self.kept: list[Entry] = []
-        self.dropped: list[Entry] = []
         self.conflicts: list[Conflict] = []
         self.own_loopback: list[str] = []
         self.own_loopback_removed = False
