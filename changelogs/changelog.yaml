@@ -220,6 +220,8 @@ releases:
         answer and the directive, also in check mode.
       - A hypervisor beside groups that name both the control planes and the workers
         is no longer written.
+      - A line could be lost when a script read a hosts file through a pipe with BusyBox's
+        ``cat`` during an update, and then wrote it back.
       - A printed command repeats the playbook, the tags and the variables of the
         run, less its limit. A refusal for loss shows the old and new addresses, and
         a conflict in a marked block gives the ``etchosts_adopt`` line.

@@ -1,4 +1,7 @@
-"""hosts_block on real mounts and real faults. Needs root, and Debian's acl, bindfs, e2fsprogs, iproute2 and strace."""
+"""hosts_block on real mounts and real faults.
+
+Needs root, a temporary folder on a disk, and Debian's acl, bindfs, e2fsprogs, iproute2 and strace.
+"""
 
 import os
 import subprocess
@@ -9,6 +12,7 @@ import pytest
 from tests.support.hosts_files import BASE, hosts_block, litter, marked, put, start_hosts_block
 from tests.support.namespaces import namespace
 from tools import run_module
+from tools.stress.harness import piped
 
 N1 = "10.0.0.1 n1\n"
 WRITTEN = BASE + marked(N1.encode())
@@ -63,6 +67,16 @@ def test_mount_point_is_written_in_place(space, hosts, mount_point):
     assert (hosts.read_bytes(), litter(mount_point)) == (WRITTEN, [])
 
 
+@pytest.mark.parametrize("method", ["exchange", "in_place"])
+@pytest.mark.parametrize(("old", "new"), [(N1, LARGE), (LARGE, N1)], ids=["grows", "shrinks"])
+def test_what_a_reader_has_left_in_a_pipe_stays_whole(space, hosts, mount_point, method, old, new):
+    before = put(hosts, marked(old.encode()) + BASE).read_bytes()
+    with piped(hosts) as pipe:
+        result = hosts_block(hosts if method == "exchange" else mount_point, space.enter, block=new)
+        assert (result["write_method"], pipe.read()) == (method, before)
+    assert hosts.read_bytes() == marked(new.encode()) + BASE
+
+
 def test_writable_mount_in_a_read_only_folder(space, hosts, tmp_path):
     path = put(tmp_path / "container/hosts", b"")
     space.sh('mount --bind -o ro "$1" "$1"; mount --bind "$2" "$3"', path.parent, hosts, path)
@@ -70,8 +84,9 @@ def test_writable_mount_in_a_read_only_folder(space, hosts, tmp_path):
     assert hosts.read_bytes() == WRITTEN
 
 
-def test_kill_within_an_in_place_write_is_mended(space, hosts, mount_point):
-    put(hosts, BASE + marked(LARGE.encode()))
+@pytest.mark.parametrize("old", [LARGE, ""], ids=["shrinks", "grows"])
+def test_kill_within_an_in_place_write_is_mended(space, hosts, mount_point, old):
+    put(hosts, BASE + marked(old.encode()))
     strace = ["strace", "-o", os.devnull, "-e", "inject=ftruncate:signal=KILL"]
     start_hosts_block(mount_point, [*space.enter, *strace], block=N1).communicate()
     assert hosts.read_bytes().startswith(WRITTEN + b"\n")

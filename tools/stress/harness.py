@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, BinaryIO
 
 from ansible.module_utils import basic
 
@@ -121,3 +121,13 @@ class Gate:
     def close(self) -> None:
         os.close(self._read)
         os.close(self._write)
+
+
+@contextlib.contextmanager
+def piped(path: Path) -> Iterator[BinaryIO]:
+    """Yield a pipe that holds the file's cached pages, as BusyBox's cat leaves it after it has closed the file."""
+    output, entry = os.pipe()
+    with path.open("rb") as source, open(entry, "wb") as sink:
+        os.sendfile(sink.fileno(), source.fileno(), 0, os.fstat(source.fileno()).st_size)
+    with open(output, "rb") as pipe:
+        yield pipe

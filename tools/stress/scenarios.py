@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.stress.harness import Child, Gate, Module, Tally, Tripwire, total
+from tools.stress.harness import Child, Gate, Module, Tally, Tripwire, piped, total
 
 BASE = b"127.0.0.1 localhost\n" + b"".join(b"192.0.2.%d base%d.example.test\n" % (n % 250, n) for n in range(400))
 # hosts_block waits 250 ms after each change, so many trials fit side by side on one core.
@@ -34,6 +34,12 @@ def is_whole(data: bytes) -> bool:
 
     pattern = r"# BEGIN (\w+)\n(\S+ \w+-v(\d+)-[^#]*)# END \1\n"
     return re.sub(pattern, take, data.decode("latin-1")) == BASE.decode()
+
+
+def _read_through_pipe(path: Path) -> bytes:
+    with piped(path) as pipe:
+        time.sleep(0.003)
+        return pipe.read()
 
 
 def _truncate_and_retry(path: Path, line: bytes, delay: float) -> None:
@@ -173,15 +179,15 @@ class Stress:
         return self._spread(count, trial)
 
     def readers(self, updates: int, writers: int = 4) -> Tally:
-        """Read the path and a mount of it without pause, while blocks grow and shrink."""
+        """Read the path and a mount of it without pause, directly and through a pipe, while blocks grow and shrink."""
         path = self._new_file()
         stop = path.with_name("stop")
 
-        def read(source: Path, label: str) -> Tally:
+        def read(source: Callable[[], bytes], label: str) -> Tally:
             tally: Tally = Counter()
             last, whole = b"", False
             while not stop.exists():
-                data = source.read_bytes()
+                data = source()
                 if data != last:
                     last, whole = data, is_whole(data)
                 tally.update({"reads": 1, f"torn reads of the {label}": not whole})
@@ -192,7 +198,8 @@ class Stress:
             return Counter({"updates": len(done), "runs failed": done.count(False)})
 
         with self._mounted(path) as view:
-            readers = [Child(lambda: read(path, "path")), Child(lambda: read(view, "mount"))]
+            sources = {"path": path.read_bytes, "mount": view.read_bytes, "pipe": lambda: _read_through_pipe(view)}
+            readers = [Child(functools.partial(read, source, label)) for label, source in sources.items()]
             try:
                 tally = total(Child(functools.partial(write, f"w{n}")) for n in range(writers))
             finally:

@@ -63,6 +63,24 @@ def test_a_pods_own_block_may_disagree_with_the_node(single):
     assert single.state() == before
 
 
+def test_what_a_pod_has_read_into_a_pipe_is_not_changed_by_a_refresh(single):
+    script = f"""
+        printf '{OWN}' >>/etc/hosts
+        {{ busybox cat /etc/hosts; : >/sent; }} | {{ until [ -e /go ]; do busybox sleep 1; done; busybox cat >/part; }}
+        busybox mv /part /received
+        trap exit TERM; busybox sleep 86400 & wait
+    """
+    (pod,) = single.start(Pod("slow-reader", WA, container={"args": ["sh", "-c", script]}))
+    before = wait_for("the pod to read its file", lambda: pod.run("[ -e /sent ] && busybox cat /etc/hosts"))
+    WA.run("echo '192.0.2.52 added' >>/etc/hosts")
+
+    assert single.module(WA, "pod_hosts")["changed"]
+
+    pod.run(": >/go")
+    assert wait_for("the pod to empty its pipe", lambda: pod.run("busybox cat /received")) == before
+    assert (before.endswith(OWN), pod.resolve("added")) == (True, "192.0.2.52")
+
+
 def test_a_writer_in_the_pod_and_fifty_refreshes_lose_nothing(single, tmp_path, measured):
     (pod,) = single.start(Pod("writer", WA, container={"args": ["sh", "-c", WRITER]}))
     churn = 'for n in $(seq 9999); do echo "192.0.2.52 churn-$n" >>/etc/hosts; sleep 0.1; done'

@@ -44,7 +44,7 @@ def update(fd: int, seen: bytes, node: NodeFile) -> None:
         old = read_all(writable)
         # A writer may close the file between emptying and filling it.
         if old == seen or (leased and old.startswith(pod_copy.HEADER) and old.endswith(b"\n")):
-            overwrite(writable, old, node.merge(old).content)
+            overwrite(writable, old, node.merge(old).content, leased)
     finally:
         os.close(writable)
 

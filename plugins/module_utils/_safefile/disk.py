@@ -7,6 +7,8 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import errno
+import fcntl
+import mmap
 import os
 import stat
 import sys
@@ -98,7 +100,7 @@ def write_new(path: str, data: bytes, like: int | None = None, mode: int = 0o644
 _FALLOC_FL_KEEP_SIZE = 1
 
 
-def write_at(fd: int, data: bytes, offset: int = 0) -> None:
+def write_at(fd: int, data: bytes | mmap.mmap, offset: int = 0) -> None:
     view = memoryview(data)
     while view:
         written = os.pwrite(fd, view, offset)
@@ -120,14 +122,41 @@ def reserve(fd: int, size: int) -> bool:
     return False
 
 
-def overwrite(fd: int, old: bytes, new: bytes) -> None:
+def padded_size(old: bytes, new: bytes) -> int:
+    """Return the most that the file holds during an overwrite: whole pages, which a direct write needs."""
+    return (max(len(old) - 1, len(new) - 1, 0) // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+
+
+def _write_direct(fd: int, data: bytes, size: int) -> bool:
+    """Write past the page cache, with blank lines up to `size`. Return False if the filesystem refuses.
+
+    A reader that uses sendfile or splice, as BusyBox's cat does, leaves the file's cached pages in a pipe after it has
+    closed the file. A plain write would change them there. A direct one takes them from the file as they are.
+    """
+    aligned = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    aligned.write(data)
+    aligned.write(b"\n" * (size - len(data)))
+    flags = fcntl.fcntl(fd, fcntl.F_GETFL)
+    try:
+        fcntl.fcntl(fd, fcntl.F_SETFL, flags | os.O_DIRECT)
+        write_at(fd, aligned)
+    except OSError:
+        return False
+    finally:
+        fcntl.fcntl(fd, fcntl.F_SETFL, flags)
+    return True
+
+
+def overwrite(fd: int, old: bytes, new: bytes, leased: bool | None) -> None:
     """Replace `old` with `new`, or raise OSError with `old` back in place. The file is never empty in between."""
     reserved = len(new) <= len(old) or reserve(fd, len(new))
     try:
         if not reserved:
             write_at(fd, b"\n" * (len(new) - len(old)), len(old))
-        # Until the trim, blank lines stand where the tail of the old content would.
-        write_at(fd, new.ljust(len(old), b"\n"))
+        # Without a lease, a direct write would give other writers more time to collide with ours.
+        if not (leased and _write_direct(fd, new, padded_size(old, new))):
+            # Until the trim, blank lines stand where the tail of the old content would.
+            write_at(fd, new.ljust(len(old), b"\n"))
         os.ftruncate(fd, len(new))
         os.fsync(fd)
     except OSError:
@@ -148,7 +177,7 @@ def rewrite_in_place(fd: int, edit: Callable[[bytes], bytes], patience: float = 
         old = read_all(fd)
         new = edit(old)
         if new != old:
-            overwrite(fd, old, new)
+            overwrite(fd, old, new, leased)
         return new != old
     finally:
         if leased:

@@ -8,7 +8,7 @@ import contextlib
 import itertools
 import os
 
-from .disk import is_file_of, opened, overwrite, remove, rewrite_in_place, sync_folder, write_new
+from .disk import is_file_of, opened, overwrite, padded_size, remove, rewrite_in_place, sync_folder, write_new
 from .lease import drop_lease, read_all
 from .rewrite import stand_in
 from .writer import Retired
@@ -49,7 +49,7 @@ def by_rename(path: str, fd: int, old: bytes, new: bytes, retired: list[Retired]
     return True
 
 
-def in_place(path: str, fd: int, old: bytes, new: bytes, journal: bool) -> bool:
+def in_place(path: str, fd: int, old: bytes, new: bytes, leased: bool | None, journal: bool) -> bool:
     """Overwrite the file, with a record beside it from which `mend` can finish the job."""
     record = stand_in(path, _JOURNAL)
     if journal:
@@ -58,7 +58,7 @@ def in_place(path: str, fd: int, old: bytes, new: bytes, journal: bool) -> bool:
     untouched = read_all(fd) == old
     try:
         if untouched:
-            overwrite(fd, old, new)
+            overwrite(fd, old, new, leased)
     finally:
         if journal and (not untouched or read_all(fd) in (old, new)):
             remove(record)
@@ -67,7 +67,7 @@ def in_place(path: str, fd: int, old: bytes, new: bytes, journal: bool) -> bool:
 
 def is_torn(content: bytes, old: bytes, new: bytes) -> bool:
     """Whether the content is what a write of `new` over `old` leaves when it is cut short."""
-    size = max(len(old), len(new))
+    size = padded_size(old, new)
     if content in (old, new) or not len(old) <= len(content) <= size:
         return False
     alike = (one == other for one, other in zip(content, new.ljust(size, b"\n")))

@@ -212,7 +212,7 @@ class _Transaction:
             copy_attributes(self.job.like, fd)
         if not os.access(os.path.dirname(self.path), os.W_OK, effective_ids=True):
             self.method, self.fallback = "in_place", "its folder is not writable"
-            return fallback.in_place(self.path, fd, old, new, journal=False)
+            return fallback.in_place(self.path, fd, old, new, leased, journal=False)
         self.method, self.fallback = "exchange", None
         if not leased:
             self.method = "exchange_unleased"
@@ -225,6 +225,6 @@ class _Transaction:
         self.fallback = "it is a mount point" if mounted else "its filesystem cannot exchange two names"
         if mounted or linked:
             self.method = "in_place"
-            return fallback.in_place(self.path, fd, old, new, journal=True)
+            return fallback.in_place(self.path, fd, old, new, leased, journal=True)
         self.method = "rename"
         return fallback.by_rename(self.path, fd, old, new, self.retired)

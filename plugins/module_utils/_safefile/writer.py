@@ -45,7 +45,7 @@ def replace(path: str, fd: int, old: bytes, new: bytes, leased: bool, retired: l
             return round_number > 0
         try:
             # Step 5.
-            overwrite(fd, old, new)
+            overwrite(fd, old, new, leased)
         except OSError:
             # A torn original stays parked, for the next run to mend.
             if read_all(fd) == old:
@@ -107,7 +107,7 @@ def unpark(path: str, leftover: str, timeout: float, retired: list[Retired]) -> 
     with opened(leftover, os.O_RDWR) as fd:
         with opened(path, os.O_RDONLY) as current:
             copy_attributes(current, fd)
-        take_lease(fd, WRITE, _HANDOVER_SECONDS)
-        overwrite(fd, read_all(fd), content)
+        leased = take_lease(fd, WRITE, _HANDOVER_SECONDS)
+        overwrite(fd, read_all(fd), content, leased)
         _exchange_back(path, leftover, content, retired)
     return True

@@ -126,9 +126,9 @@ def test_accepted_text_is_short_lines_that_cannot_leave_the_block(parts):
 
 
 @seeded
-@given(st.binary(max_size=20), st.binary(max_size=20), st.integers(0, 20))
+@given(st.binary(max_size=20), st.binary(max_size=20), st.integers(0, 20) | st.sampled_from([512, 4096]))
 def test_every_cut_short_overwrite_is_recognised(old, new, cut):
-    written = new.ljust(len(old), b"\n")[:cut]
+    written = new.ljust(cut, b"\n")[:cut]
     content = written + old[len(written) :]
     assert is_torn(content, old, new) == (content not in (old, new))
     assert not is_torn(old.ljust(len(new)) + b"10.0.0.1 theirs\n", old, new)
