@@ -33,6 +33,7 @@ restore() {
     systemctl daemon-reload
   fi
   same /etc/hosts || cat $saved/etc/hosts >/etc/hosts
+  rm -f /etc/hosts.kubehosts-*~
   for copy in $(copies); do cmp -s $saved/copy "$copy" || cat $saved/copy >"$copy" || true; done
   if ! same /etc/kubernetes || ! same /var/lib/kubelet/config.yaml; then
     (cd /etc/kubernetes && find . -mindepth 1 -depth ! -exec test -e "$saved/etc/kubernetes/{}" \; -delete)
