@@ -102,15 +102,16 @@ def test_without_reload_a_stanza_of_release_1_1_is_taken_over_and_no_lookup_fail
         "--from-literal=format_version=1",
         f"--from-literal=entries={entries}",
     )
-    containers = dns.containers()
+    containers, old_pods = dns.containers(), [pod["metadata"]["name"] for pod in dns.pods()]
     client.run("busybox touch /go")
     single.host_variables["wa"]["etchosts_aliases"] = "new-name"
 
     result = single.scale("--tags", "dns")
 
     assert (result.rc, client.resolve("new-name")) == (0, WA.address)
-    wait_for("the old pods to go", lambda: len(dns.pods()) == 2)
-    assert dns.containers().isdisjoint(containers)
+    assert (len(dns.pods()), dns.containers() & containers) == (2, set())
+    # By name: a replaced pod has lost CoreDNS's label, and kubelet takes some seconds to end it.
+    wait_for("the old pods to go", lambda: not dns.kubectl("get", "pods", *old_pods, "--ignore-not-found"), timeout=60)
     assert "kubehosts" not in dns.kubectl("get", "pods", "--output=yaml")
     assert "kubernetes.default.svc" in client.run(f"busybox nslookup {SOLO.address}")
     answers = lookups(client)
