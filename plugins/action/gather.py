@@ -10,7 +10,7 @@ from typing import ClassVar
 from ..module_utils._base.errors import Error
 from ..module_utils._base.finding import Finding
 from ..module_utils._base.records import from_wire
-from ..plugin_utils._ansible.action import Action, Result, skipped
+from ..plugin_utils._ansible.action import Action, Result, nothing_to_do
 from ..plugin_utils._ansible.questions import Question, ask_api
 from ..plugin_utils._ansible.run_folder import file_name
 from ..plugin_utils._report.run import TaskResult
@@ -32,10 +32,10 @@ class ActionModule(Action):
             facts = self.module("ansible.builtin.setup", {"gather_subset": question.facts.split(",")})["ansible_facts"]
         except Error as error:
             self.folder.add(question.host, TaskResult(["gather"], Finding(error.kind, str(error))))
-            return skipped(str(error))
+            return nothing_to_do(str(error))
         self.folder.add(question.host, TaskResult(["gather"]))
         return {"ansible_facts": facts}
 
     def _api(self, question: Question) -> Result:
         reason = "Another control plane has answered." if self.folder.get("api") else ask_api(self, question)
-        return skipped(reason) if reason else {}
+        return nothing_to_do(reason) if reason else {}

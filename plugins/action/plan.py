@@ -17,7 +17,7 @@ from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire
 from ..module_utils._hosts.claims import checked
 from ..plugin_utils._ansible import command_line
-from ..plugin_utils._ansible.action import Action, Result, skipped
+from ..plugin_utils._ansible.action import Action, Result, nothing_to_do
 from ..plugin_utils._ansible.questions import Question, answers, ask_api, open_questions, share_out
 from ..plugin_utils._ansible.run_folder import RunFolder, file_name
 from ..plugin_utils._table.plan import ROLE, Plan, Scope
@@ -40,7 +40,7 @@ class ActionModule(Action):
         if step == "complete":
             return self._complete()
         if step == "resume" and RunFolder.of(self.host):
-            return skipped("The plan of the tasks before this one still holds.")
+            return nothing_to_do("The plan of the tasks before this one still holds.")
         if playbook == ROLE:
             play = [self.task_vars["ansible_play_name"], self._play_hosts, self._set_by_play(TABLE_SETTINGS)]
             self.folder = RunFolder.join(file_name(*play), self.hosts_served)
@@ -70,7 +70,7 @@ class ActionModule(Action):
     def _complete(self) -> Result:
         with self.folder.locked("complete"):
             if not self.folder.get("questions"):
-                return skipped("The inventory had all that the table needs.")
+                return nothing_to_do("The inventory had all that the table needs.")
             draft = self.folder.plan()
             if draft.needs_facts or self.folder.get("api") or self.folder.get("api-is-down"):
                 planner = Planner(self.view.inventory(), self.view.vocabulary())

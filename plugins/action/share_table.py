@@ -14,7 +14,7 @@ from ..module_utils._base.records import from_wire, packed, to_wire
 from ..module_utils._guard.state import Access
 from ..module_utils._guard.table_store import TableResult, unsealed
 from ..plugin_utils._ansible import cluster_table, guard
-from ..plugin_utils._ansible.action import Action, Result, failed, skipped
+from ..plugin_utils._ansible.action import Action, Result, failed, nothing_to_do
 from ..plugin_utils._ansible.cluster_table import Job
 from ..plugin_utils._report.run import Run, Shared, TaskResult
 from ..plugin_utils._table.plan import ROLE
@@ -39,7 +39,7 @@ class ActionModule(Action):
             done = self.folder.get("table-done") or {}
             # A later batch with a control plane may bring other patterns of Nodes to follow.
             visited = [host for host in run.control_planes if run.logs[host].was_visited] if job.step == "store" else []
-            result = skipped("Another control plane has done this.")
+            result = nothing_to_do("Another control plane has done this.")
             if done.get(job.step) != visited:
                 result = self._on_control_plane(job, run)
                 if "changed" in result:
@@ -105,4 +105,4 @@ class ActionModule(Action):
             return {"changed": shared.changed}
         # In a role, a failure would take the task's own host out of the user's play.
         is_fault = shared.step != "unreachable" and self.folder.brief().scope.playbook != ROLE
-        return failed(shared.problem) if is_fault else skipped(shared.problem)
+        return failed(shared.problem) if is_fault else nothing_to_do(shared.problem)

@@ -10,7 +10,7 @@ from typing import Any
 from ansible import constants
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.action import Action, Result, skipped
+from ..plugin_utils._ansible.action import Action, Result, nothing_to_do
 from ..plugin_utils._ansible.ending import final_report
 from ..plugin_utils._report import summary
 from ..plugin_utils._table.plan import ROLE
@@ -24,7 +24,7 @@ class ActionModule(Action):
         playbook = self.folder.brief().scope.playbook
         try:
             if playbook == ROLE and not self._is_last():
-                return skipped("Other hosts have yet to finish.")
+                return nothing_to_do("Other hosts have yet to finish.")
             report = final_report(self.folder)
             table = summary.preview(self.folder.plan()) if playbook == "preview" and report["ok"] else []
         finally:

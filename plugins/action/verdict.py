@@ -4,11 +4,11 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.action import Action, Result, failed, skipped
+from ..plugin_utils._ansible.action import Action, Result, failed, nothing_to_do
 from ..plugin_utils._ansible.ending import hosts_to_fail
 
 
 class ActionModule(Action):
     def act(self) -> Result:
         message = hosts_to_fail(self.folder).get(self.host)
-        return failed(f"{message} The summary below says what to do.") if message else skipped("It has no error.")
+        return failed(f"{message} The summary below says what to do.") if message else nothing_to_do("It has no error.")

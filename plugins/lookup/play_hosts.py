@@ -40,10 +40,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ansible import context
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
+from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.action import NO_PLAN
 from ..plugin_utils._ansible.cluster_table import IN_USE
 from ..plugin_utils._ansible.command_line import is_ours
@@ -87,8 +87,8 @@ class LookupModule(LookupBase):
         if who != "to_sum_up":
             on_nodes = who in ("to_visit", "to_share")
             return (group_rules.node_pattern if on_nodes else group_rules.control_plane_pattern)(self._groups)
-        start = context.CLIARGS.get("start_at_task")
-        if start and is_ours(context.CLIARGS["args"]):
+        start = private.command_line().get("start_at_task")
+        if start and is_ours(private.command_line()["args"]):
             raise AnsibleLookupError(NO_PLAN)
         return self._everyone()
 

@@ -15,6 +15,7 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._base.errors import Error
 from .._table.values import InvalidError
+from . import private
 from .bastion import kubespray_hop
 from .inventory import AnsibleView
 from .run_folder import RunFolder
@@ -61,10 +62,7 @@ class Action(ActionBase):
 
     @cached_property
     def view(self) -> AnsibleView:
-        # Nothing public tells a role's parameter from an inventory variable of the same value.
-        role = self._task._role
-        parameters = {*self._task.get_vars(), *self._task.get_play().get_vars(), *(role.get_vars() if role else ())}
-        return AnsibleView(self.task_vars, parameters, self._templar, self._loader)
+        return AnsibleView(self.task_vars, private.parameter_names(self._task), self._templar, self._loader)
 
     @property
     def linear_strategy(self) -> bool:
@@ -102,8 +100,9 @@ class Action(ActionBase):
             connection.set_option("ssh_common_args", f"{connection.get_option('ssh_common_args') or ''} {hop}")
 
 
-def skipped(reason: str) -> Result:
-    return {"skipped": True, "msg": reason}
+def nothing_to_do(reason: str) -> Result:
+    """Return the result of a task that had no work. Ansible shows it as ok: only a `when` may skip a task."""
+    return {"msg": reason}
 
 
 def failed(reason: str) -> Result:

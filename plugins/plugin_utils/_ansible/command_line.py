@@ -10,10 +10,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ansible import context
-from ansible.inventory.manager import IGNORED
-
 from .._report.commands import Invocation, scale_playbook
+from . import private
 
 # Each playbook's stages, with the tag of each.
 _STAGES = {
@@ -46,8 +44,7 @@ def selected_stages(
 
 def unparsed_sources(task_vars: Mapping[str, Any]) -> list[str]:
     """Return the sources that Ansible tried and could not read. It only warns of them, and goes on with fewer hosts."""
-    # Nothing public tells which were parsed. Ansible's own plugin `constructed` reads this same list.
-    parsed = set(task_vars["hostvars"]._inventory._inventory.processed_sources)
+    parsed = private.parsed_sources(task_vars)
     given = [str(source) for source in task_vars.get("ansible_inventory_sources", ()) if source]
     files = (file for source in given for file in _files_in(source))
     return [file for file in files if file not in parsed and (file != _DEFAULT_SOURCE or os.path.exists(file))]
@@ -58,7 +55,7 @@ def _files_in(source: str) -> Iterator[str]:
         yield source
         return
     for name in sorted(os.listdir(source)):
-        if not (IGNORED.search(os.fsencode(name)) or _NOT_AN_INVENTORY.match(name)):
+        if not (private.is_ignored_in_inventory(name) or _NOT_AN_INVENTORY.match(name)):
             yield from _files_in(os.path.join(source, name))
 
 
@@ -73,5 +70,5 @@ def is_ours(playbooks: Sequence[str]) -> bool:
 
 def invocation(playbook_dir: str, variables: Mapping[str, object]) -> Invocation:
     """`variables` are ours that the user's own playbook sets."""
-    playbooks = list(map(str, context.CLIARGS.get("args", ())))
-    return Invocation(context.CLIARGS, is_ours(playbooks), scale_playbook(playbooks, playbook_dir), variables)
+    playbooks = list(map(str, private.command_line().get("args", ())))
+    return Invocation(private.command_line(), is_ours(playbooks), scale_playbook(playbooks, playbook_dir), variables)

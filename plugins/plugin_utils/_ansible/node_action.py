@@ -20,7 +20,7 @@ from .._table import values
 from .._table.plan import ROLE, Membership, Plan
 from .._table.settings import hosts_path, is_system, node_options, restart_pause
 from .._table.values import InvalidError, Variables
-from .action import Action, Result, failed, skipped
+from .action import Action, Result, failed, nothing_to_do
 
 _DEFAULT_TIMEOUT = 120
 
@@ -48,7 +48,7 @@ class NodeAction(Action):
             self._admit()
             result = self.work(result)
         except NothingToDoError as reason:
-            self.shown = skipped(str(reason))
+            self.shown = nothing_to_do(str(reason))
         except (Error, InvalidError) as error:
             kind = error.kind if isinstance(error, Error) else "failed"
             if kind not in ("invalid_inventory", "stopped"):
@@ -59,7 +59,7 @@ class NodeAction(Action):
 
     def _failure(self, kind: str, message: str) -> Result:
         if kind == "stopped" and self.brief.scope.playbook != ROLE:
-            return skipped(message)
+            return nothing_to_do(message)
         if kind == "unreachable" and self._task.ignore_unreachable and self.brief.scope.playbook == ROLE:
             return {"unreachable": True, "msg": message}
         # Ansible would run no later task for an unreachable host, not even the summary.

@@ -17,12 +17,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ansible import constants
-
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import to_wire
 from .._report.run import Log, Run, TaskResult
 from .._table.plan import Brief, Membership, Plan, memberships
+from . import private
 
 T = TypeVar("T")
 
@@ -61,7 +60,7 @@ class Folder:
 
 def scratch() -> Folder:
     """Return the folder that all runs of this ansible-playbook share."""
-    path = Path(constants.DEFAULT_LOCAL_TMP, "kubehosts")  # type: ignore[attr-defined]
+    path = private.temporary_folder() / "kubehosts"
     path.mkdir(exist_ok=True)
     return Folder(path)
 
