@@ -169,3 +169,13 @@ def test_without_systemd_it_fails_and_writes_nothing(plain, kubespray, play):
 
     assert (result.rc, "does not run systemd" in result.findings("failed")[0]["detail"]) == (2, True)
     assert (plain[0].read("/etc/hosts"), plain[0].run("ls /var/lib").count("kubehosts")) == (before, 0)
+
+
+def test_it_starts_again_after_an_upgrade_has_removed_its_python(node, scale):
+    node.run("mkdir /opt/old; cp --dereference /usr/bin/python3 /opt/old/python3.11")
+    assert scale(**ON, ansible_python_interpreter="/opt/old/python3.11").rc == 0
+    assert node.run(f"readlink /proc/{guard.pid(node)}/exe") == "/opt/old/python3.11\n"
+
+    node.run(f"rm -r /opt/old; systemctl restart {UNIT}; : >/etc/hosts")
+
+    guard.wait_for_text(node, "listed1")

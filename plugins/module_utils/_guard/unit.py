@@ -23,6 +23,8 @@ METRICS = "kubehosts_guard.prom"
 _START_SECONDS = 30
 _UNIT = f"/etc/systemd/system/{NAME}"
 _ENABLED = f"/etc/systemd/system/multi-user.target.wants/{NAME}"
+# It takes the Python of the run that installed it, or any other once an upgrade of the system has removed that one.
+# Through env, SELinux gives the shell the domain that it would give Python.
 # The last argument tells a process that started from this unit and this program from one that is due for a restart.
 _TEMPLATE = """\
 # Written by kubehosts.cluster, which replaces it. Put changes in a drop-in: systemctl edit kubehosts-guard
@@ -37,7 +39,13 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-ExecStart="{python}" -I -S {program} {stamp}
+ExecStart=/usr/bin/env sh -c '\\
+  try() {{ "$$1" -I -S -c "import sys; sys.exit(sys.version_info < (3, 8))" 2>/dev/null && \\
+    exec "$$1" -I -S "$$program" "$$stamp"; }}; \\
+  program=$$2; stamp=$$3; try "$$1"; try python3; IFS=:; \\
+  for folder in $$PATH; do for python in "$$folder"/python3.? "$$folder"/python3.??; do try "$$python"; done; done; \\
+  echo "The guard needs Python 3.8 or later. Install python3." >&2; exit 1' \\
+  kubehosts-guard {python} {program} {stamp}
 SyslogIdentifier=kubehosts-guard
 Restart=always
 RestartSec=1
@@ -104,7 +112,7 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
     fields = {
         "folder": store.folder,
         "program": store.path(PROGRAM),
-        "python": sys.executable.replace("%", "%%"),
+        "python": _quoted(sys.executable),
         "metrics": "".join(f" -{folder}" for folder in metrics_folders),
     }
     stamp = f"{zlib.crc32(program + _TEMPLATE.format(stamp='', **fields).encode()):08x}"
@@ -130,6 +138,12 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
         else:
             systemctl("daemon-reload", timeout=120)
     return done
+
+
+def _quoted(argument: str) -> str:
+    """Return a command's argument in a form that systemd neither splits nor expands."""
+    escaped = argument.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("$", "$$")
+    return f'"{escaped}"'
 
 
 def _restart(store: Store, stamp: str) -> None:

@@ -1,0 +1,6 @@
+---
+bugfixes:
+  - A Corefile with ``hosts /dev/null`` is accepted again, as it was in 1.1.
+  - The guard starts again after an upgrade of the system has removed the Python that it was installed with. Run
+    ``scale`` once before such an upgrade, to replace its unit.
+  - The guard no longer joins an appended line to a last line that had no newline, such as one that ended in a blank.
