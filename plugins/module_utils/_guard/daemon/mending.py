@@ -149,21 +149,30 @@ class FirstPart(NamedTuple):
         part = self.source[: self.size]
         if data.startswith(self.written):
             rest = data[len(self.written) :]
-            return part + rest if self._continues(part, rest) else data
+            return self._with_rest(part, rest) or data
         # A writer that kept the file open goes on at its old offset, over what the guard wrote.
         overwritten = self.written[: self.size] + self.source[self.size :] + self.written[len(self.source) :]
         return self.source if len(self.source) > self.size and data == overwritten else data
 
-    def _continues(self, part: bytes, rest: bytes) -> bool:
-        """Tell the rest of the file from a line that someone else has appended."""
+    def _with_rest(self, part: bytes, rest: bytes) -> bytes | None:
+        """Return the whole file if `rest` is the rest of it, or None if it is what someone else has appended."""
         expected = self.source[self.size :]
         if expected and (expected.startswith(rest) or rest.startswith(expected)):
-            return True
+            return part + rest
+        cut_line = part.rpartition(b"\n")[2]
+        if cut_line and _completes(cut_line, rest.partition(b"\n")[0]):
+            return part + rest
         if _open_blocks(part) > 0 and _open_blocks(rest) < 0:
-            return True
-        last, first = part[part.rfind(b"\n") + 1 :], rest.partition(b"\n")[0].rstrip()
-        return bool(last) and not (_is_whole_line(last) and _is_whole_line(first))
+            return part + b"\n" + rest if cut_line else part + rest
+        return None
 
 
-def _is_whole_line(line: bytes) -> bool:
-    return line == line.strip() and (parse_line(line) is not None or (line.startswith(b"#") and len(line) > 1))
+def _completes(cut_line: bytes, appended: bytes) -> bool:
+    """Whether the appended text is the end of the cut line. An entry or a comment would be lost by a wrong join."""
+    if appended.lstrip().startswith(b"#"):
+        return False
+    if parse_line(appended) is None:
+        return True
+    # The end of an address can look like a whole one, as in 19|2.0.2.9.
+    is_cut_in_first_word = not re.search(rb"[\s#]", cut_line.lstrip() + appended[:1])
+    return is_cut_in_first_word and parse_line(cut_line + appended) is not None
