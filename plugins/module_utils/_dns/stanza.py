@@ -29,7 +29,12 @@ _ZONES_PER_BLOCK = 16
 _ALLOWED_BELOW_FALLTHROUGH = {"fallthrough", "fallthrough_unsupported", "ttl", "reload", "no_reverse"}
 # kubeadm's preflight check takes an IPv6 address with no such part for an unknown option, and stops the upgrade.
 _IPV6_FOR_KUBEADM = re.compile(r"[0-9a-f]{1,4}:[:0-9a-f]+:[0-9a-f]{1,4}")
-_POD_HOSTS_FILE = "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n"
+# What files hold in CoreDNS's pod. /dev/null is the usual way to have inline entries only.
+_KNOWN_FILES = {
+    "/etc/hosts": "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n",
+    "/dev/null": "",
+}
+_CONFIG_MAP_FOLDERS = ("", ".", "/etc/coredns")
 
 
 class OurLines(NamedTuple):
@@ -184,8 +189,16 @@ def _file(stanza: Statement) -> str:
 
 
 def _users_entries(stanza: Statement, files: Mapping[str, str]) -> list[Entry]:
-    file = _POD_HOSTS_FILE if _file(stanza) == "/etc/hosts" else files.get(os.path.basename(_file(stanza)), "")
-    return [*entries(file.encode()), *filter(None, map(_entry, stanza.block or ()))]
+    """Return the entries of the stanza's file, as far as that is known, and then its inline ones."""
+    path = _file(stanza)
+    text = _KNOWN_FILES.get(path, files.get(os.path.basename(path), ""))
+    inline = [_entry(line) for line in stanza.block or ()]
+    return [*entries(text.encode()), *filter(None, inline)]
+
+
+def _is_readable(path: str) -> bool:
+    """Whether we know what this file of CoreDNS's pod holds."""
+    return path in _KNOWN_FILES or os.path.dirname(path) in _CONFIG_MAP_FOLDERS
 
 
 def _require_zones(stanza: Statement, names: Sequence[str]) -> None:
@@ -211,7 +224,7 @@ def _with_lines_in_users_stanza(
     )
     if _NO_REVERSE not in options:
         return edited
-    if _file(stanza) != "/etc/hosts" and os.path.dirname(_file(stanza)) not in ("", ".", "/etc/coredns"):
+    if not _is_readable(_file(stanza)):
         problem = f"its hosts stanza gives reverse lookups for {_file(stanza)!a}, which can't be read from here"
         raise refusal(problem, "add `no_reverse` to that stanza, or move the file's entries into it")
     position = root.end + len(edited) - len(text) if text.endswith("\n", 0, root.end) else root.start
