@@ -33,6 +33,7 @@
 
     - name: Check the names in CoreDNS, if it has them or should
       kubehosts.cluster.publish_dns:
+      delegate_to: "{{ lookup('kubehosts.cluster.play_hosts', 'for_dns') }}"
       run_once: true
 
 - name: Sum up

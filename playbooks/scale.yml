@@ -53,6 +53,7 @@
 
     - name: Update the names in CoreDNS, if it has them or should
       kubehosts.cluster.publish_dns:
+      delegate_to: "{{ lookup('kubehosts.cluster.play_hosts', 'for_dns') }}"
       run_once: true
       tags: dns
 

@@ -20,6 +20,7 @@
   tasks:
     - name: Take our entries out of CoreDNS
       kubehosts.cluster.publish_dns:
+      delegate_to: "{{ lookup('kubehosts.cluster.play_hosts', 'for_dns') }}"
       run_once: true
 
 - name: Sum up

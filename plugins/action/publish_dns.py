@@ -1,11 +1,12 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Bring CoreDNS to the table, or audit it, from one control plane."""
+"""Bring CoreDNS to the table, or audit it, from the control plane that the task is delegated to."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..module_utils._base.errors import Error
 from ..module_utils._base.records import packed
 from ..module_utils._dns.records import DnsRequest, DnsResult
 from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
@@ -21,12 +22,27 @@ class ActionModule(NodeAction):
         return ["dns"]
 
     def work(self, result: TaskResult) -> TaskResult:
-        self.require_control_plane()
+        control_plane = str(self._task.delegate_to or self.host)
+        if control_plane == self.host:
+            self.require_control_plane()
         if not dns.is_due(self.plan):
             raise NothingToDoError("The nodes outside the limit keep their names, and so does CoreDNS.")
-        kubeconfig = self.variables.get("etchosts_kubeconfig", values.path)
-        returned = self.run_module("coredns_hosts", {"kubeconfig": kubeconfig, "request": packed(self._request())})
-        return result._replace(dns=DnsResult.from_wire(returned["dns"]))
+        arguments = {"kubeconfig": self._kubeconfig(control_plane), "request": packed(self._request())}
+        try:
+            returned = self.run_module("coredns_hosts", arguments)
+        except Error as error:
+            if control_plane == self.host:
+                raise
+            # This is no fault of the node that has delegated the task.
+            return result._replace(dns=DnsResult(unavailable=str(error), control_plane=control_plane))
+        return result._replace(dns=DnsResult.from_wire(returned["dns"])._replace(control_plane=control_plane))
+
+    def _kubeconfig(self, control_plane: str) -> str | None:
+        """Return etchosts_kubeconfig as that host would have it in this play."""
+        name = "etchosts_kubeconfig"
+        if control_plane == self.host or name in self.view.overrides.names:
+            return self.variables.get(name, values.path)
+        return values.Variables(self.task_vars["hostvars"][control_plane]).get(name, values.path)
 
     def _request(self) -> DnsRequest:
         playbook = self.brief.scope.playbook

@@ -20,7 +20,7 @@ options:
     elements: str
     choices:
       [everyone, nobody, first_control_plane, to_ask, to_visit, to_share, to_restart, to_share_or_restart, to_check,
-       to_sum_up]
+       for_dns, to_sum_up]
     required: true
 """
 
@@ -49,6 +49,7 @@ from ..plugin_utils._ansible.cluster_table import IN_USE
 from ..plugin_utils._ansible.command_line import is_ours
 from ..plugin_utils._ansible.ending import hosts_to_fail
 from ..plugin_utils._ansible.run_folder import RunFolder
+from ..plugin_utils._report.dns import control_plane_for_dns
 from ..plugin_utils._report.run import Run
 from ..plugin_utils._table import groups as group_rules
 from ..plugin_utils._table import values
@@ -61,6 +62,8 @@ class LookupModule(LookupBase):
         if who in ("everyone", "nobody", "first_control_plane"):
             return [getattr(self, f"_{who}")()]
         folder = RunFolder.of_playbook()
+        if who == "for_dns":
+            return [self._for_dns(folder)]
         if folder is None or not folder.get("begun"):
             return [self._by_groups(who)]
         hosts = getattr(self, f"_{who}")(folder)
@@ -125,7 +128,17 @@ class LookupModule(LookupBase):
             return []
         # The first runs what runs once, so it should be one whose apiserver has answered.
         answered = (folder.get("api") or {}).get("host")
-        return sorted(_control_planes(folder.so_far()), key=lambda host: host != answered)
+        run = folder.so_far()
+        control_planes = sorted(_control_planes(run), key=lambda host: host != answered)
+        # With no control plane in the limit, any node can delegate the work on CoreDNS to that one.
+        return control_planes or (run.reachable[:1] if answered and "dns" in run.stages else [])
+
+    def _for_dns(self, folder: RunFolder | None) -> str:
+        """Return the host that the work on CoreDNS is delegated to."""
+        host = str(self._variables["inventory_hostname"])
+        if folder is None:
+            return host
+        return control_plane_for_dns(folder.so_far(), host, answered=(folder.get("api") or {}).get("host"))
 
     def _to_sum_up(self, folder: RunFolder) -> list[str]:
         scope = folder.plan().scope

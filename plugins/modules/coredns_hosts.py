@@ -12,6 +12,7 @@ author: kubehosts contributors (@kubehosts)
 description:
   - Internal to the stage C(dns) of this collection's playbooks, and may change in any release.
   - It talks to this node's own apiserver, and asks each CoreDNS pod by DNS. Run it as root on a control plane.
+  - On a node without kubelet, the queries go through the API, as those of C(kubectl port-forward) would.
 extends_documentation_fragment:
   - kubehosts.cluster._node.kubeconfig
   - ansible.builtin.action_common_attributes
@@ -47,7 +48,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire, unpacked
-from ..module_utils._control import apiserver
+from ..module_utils._control.apiserver import running as running_apiserver
 from ..module_utils._dns.kube_system import KubeSystem
 from ..module_utils._dns.publish import publish
 from ..module_utils._dns.records import DnsRequest, DnsResult
@@ -60,11 +61,13 @@ def main() -> None:
     )
     request = DnsRequest.from_wire(unpacked(module.params.pop("request")))
     try:
-        own = apiserver.running()
-        if own is None:
+        apiserver = running_apiserver()
+        if apiserver is None:
             raise Error("No apiserver runs on it")
-        kube_system = KubeSystem(own.sign_in(module.params["kubeconfig"]).api)
-        result, diffs = publish(kube_system, own.node.distribution, request, module.check_mode)
+        api = apiserver.sign_in(module.params["kubeconfig"]).api
+        # The pod network ends at the nodes that run pods. A controller of k0s runs none.
+        kube_system = KubeSystem(api, on_pod_network=apiserver.node.kubelet() is not None)
+        result, diffs = publish(kube_system, apiserver.node.distribution, request, module.check_mode)
     except Error as error:
         module.exit_json(changed=False, dns=to_wire(DnsResult(unavailable=str(error))))
     module.exit_json(changed=result.changed, diff=diffs if module._diff else [], dns=to_wire(result))

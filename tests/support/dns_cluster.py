@@ -5,9 +5,9 @@ import json
 from urllib.parse import unquote
 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import KUBEADM
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.answers import Reply
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.kube_system import KubeSystem
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.publish import publish
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.query import Reply
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.records import DnsRequest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Answer, Api

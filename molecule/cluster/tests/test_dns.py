@@ -21,6 +21,7 @@ from tools.lab.workloads import Pod
 THEIRS = "    hosts {\n       192.0.2.80 wiki\n       192.0.2.99 solo\n       ttl 60\n       fallthrough\n    }\n"
 SECOND_BLOCK = "corp.test:53 {\n    hosts {\n       192.0.2.81 git.corp.test\n    }\n}\n"
 SERVICE = "kubernetes.default.svc.cluster.local"
+DROP_IN = "/run/systemd/system/kubelet.service.d/renamed.conf"
 ASKING = "while :; do busybox nslookup -type=a -retry=1 {}. | busybox grep -c {}$; busybox usleep 100000; done"
 
 
@@ -182,3 +183,42 @@ def test_an_edit_between_our_read_and_our_write_stands_beside_ours(single, deplo
     assert seen == [QUICK, QUICK + SECOND_BLOCK]
     assert dns.corefile.endswith(SECOND_BLOCK)
     assert "192.0.2.1 n1 # kubehosts" in dns.corefile
+
+
+def test_a_run_that_is_limited_to_a_worker_publishes_through_a_control_plane(single, deploy):
+    _dns, client = deploy(QUICK)
+
+    result = single.scale("--limit", "wa", "--tags", "etchosts,dns")
+
+    assert (result.rc, result.report["coredns"]["pods"]) == (0, 2)
+    assert client.resolve("wa") == WA.address
+
+
+def test_a_control_plane_without_kubelet_asks_the_pods_through_the_api(single, deploy):
+    """As on k0s, the apiserver reaches the kubelets, and its node has no way to the pods."""
+    dns, _client = deploy(QUICK)
+    dns.kubectl("label", "configmap", "coredns", "app.kubernetes.io/managed-by=Helm")
+    rule = "OUTPUT -p udp --dport 53 -j REJECT"
+    # Under another name, kubelet serves on and is not recognised.
+    SOLO.run(f"""
+        cp "$(readlink /proc/$(pidof kubelet)/exe)" /opt/agent
+        mkdir -p /run/systemd/system/kubelet.service.d
+        command=$(tr '\\0' ' ' </proc/$(pidof kubelet)/cmdline | cut -d' ' -f2-)
+        printf '[Service]\\nExecStart=\\nExecStart=/opt/agent %s\\n' "$command" >{DROP_IN}
+        systemctl daemon-reload; systemctl restart kubelet
+        iptables -I {rule}
+    """)
+    try:
+        wait_for("kubelet", lambda: SOLO.run("ss --no-header --listening --tcp sport 10250"))
+        dns.wait_until_ready()
+        (lacking,) = single.scale("--tags", "dns").findings("dns_owned")
+        rows = "".join(f"       {node.address} {node.name}.cluster.local {node.name}\n" for node in (SOLO, WA))
+        dns.edit(QUICK.replace("    forward", f"    hosts {{\n{rows}       fallthrough\n    }}\n    forward"))
+        dns.start_afresh()
+        result = single.scale("--tags", "dns")
+    finally:
+        SOLO.run(f"iptables -D {rule}; rm {DROP_IN} /opt/agent; systemctl daemon-reload")
+        SOLO.run("systemctl restart kubelet")
+
+    assert f"instead of {WA.address}" in lacking["detail"]
+    assert (result.rc, result.report["coredns"]["pods"], result.report["coredns"]["names"]) == (0, 2, 4)

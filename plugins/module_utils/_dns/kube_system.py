@@ -5,11 +5,13 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 from urllib.parse import quote
 
 from .._base.errors import Error
 from .._kubeapi.client import Api
+from .._kubeapi.conflicts import WriteConflictError, retry_on_conflict
 from .corefile import refusal
 
 # Values of the label k8s-app.
@@ -17,14 +19,10 @@ COREDNS_APPS = ("kube-dns", "coredns")
 CACHE_APPS = ("node-local-dns", "nodelocaldns")
 COREFILE_KEY = "Corefile"
 MOST_BYTES = 1 << 20
-WRITE_TRIES = 5
 # A pod has it from our change of the Corefile until it serves that change.
 PENDING_ANNOTATION = "kubehosts.cluster/corefile"
 _NAMESPACE = "/api/v1/namespaces/kube-system"
-
-
-class WriteConflictError(Error):
-    """Somebody else has changed the object since it was read."""
+_WORKLOADS = "/apis/apps/v1/namespaces/kube-system"
 
 
 class ConfigMap(NamedTuple):
@@ -41,8 +39,10 @@ class ConfigMap(NamedTuple):
         return (self.document or {}).get("metadata") or {}
 
     def require_room(self, data: Mapping[str, str]) -> None:
-        binary = "".join(((self.document or {}).get("binaryData") or {}).values())
-        size = sum(len(value.encode()) for value in data.values()) + len(binary) * 3 // 4
+        """Refuse data that would make it too large for the API."""
+        in_base64 = (self.document or {}).get("binaryData") or {}
+        binary_size = sum(map(len, in_base64.values())) * 3 // 4
+        size = binary_size + sum(len(value.encode()) for value in data.values())
         if size > MOST_BYTES:
             problem = f"the ConfigMap {self.name} would have {size} bytes, and the limit is {MOST_BYTES}"
             raise refusal(problem, "list fewer hosts with etchosts_hosts, or use a DNS server of your own")
@@ -58,64 +58,94 @@ class Pod(NamedTuple):
     annotations: Mapping[str, str]
     has_readiness_probe: bool
 
+    @classmethod
+    def of(cls, document: Mapping[str, Any]) -> Pod:
+        metadata = document["metadata"]
+        spec = document["spec"]
+        status = document["status"]
+        conditions = {condition["type"]: condition["status"] for condition in status.get("conditions", ())}
+        return cls(
+            name=metadata["name"],
+            address=status.get("podIP", ""),
+            ready=conditions.get("Ready") == "True",
+            config_maps=[volume["configMap"]["name"] for volume in spec.get("volumes", ()) if "configMap" in volume],
+            arguments=[word for container in spec["containers"] for word in container.get("args", ())],
+            labels=metadata.get("labels", {}),
+            annotations=metadata.get("annotations", {}),
+            has_readiness_probe=any("readinessProbe" in container for container in spec["containers"]),
+        )
+
+    @property
+    def path(self) -> str:
+        return f"{_NAMESPACE}/pods/{self.name}"
+
 
 class KubeSystem:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    """`on_pod_network` is whether this node can reach a pod's address."""
+
+    def __init__(self, api: Api, on_pod_network: bool = True) -> None:
+        self.api = api
+        self.on_pod_network = on_pod_network
 
     def pods(self, *apps: str) -> list[Pod]:
         return self.pods_matching(f"k8s-app in ({','.join(apps)})")
 
     def pods_matching(self, selector: str) -> list[Pod]:
-        """Leave out those that have ended or are ending."""
+        """Return the pods with these labels, less those that have ended or are ending."""
         path = f"{_NAMESPACE}/pods?labelSelector={quote(selector)}"
-        items = self._api.get(path).document("list CoreDNS's pods")["items"]
-        alive = (item for item in items if item["status"].get("phase") not in ("Succeeded", "Failed"))
-        return [_pod(item) for item in alive if "deletionTimestamp" not in item["metadata"]]
+        items = self.api.get(path).document("list CoreDNS's pods")["items"]
+        return [Pod.of(item) for item in items if not _is_ending(item)]
 
     def corefile_of(self, pods: Sequence[Pod]) -> str:
         """Return the name of the ConfigMap from which CoreDNS's pods have their Corefile."""
-        mounted = (name for pod in pods[:1] for name in pod.config_maps)
-        return next((name for name in mounted if COREFILE_KEY in self.config_map(name).data), "coredns")
+        for name in pods[0].config_maps if pods else ():
+            if COREFILE_KEY in self.config_map(name).data:
+                return name
+        return "coredns"
 
     def config_map(self, name: str) -> ConfigMap:
-        answer = self._api.get(f"{_NAMESPACE}/configmaps/{name}")
-        return ConfigMap(name, None if answer.status == 404 else answer.document(f"read the ConfigMap {name}"))
+        answer = self.api.get(f"{_NAMESPACE}/configmaps/{name}")
+        if answer.status == 404:
+            return ConfigMap(name)
+        return ConfigMap(name, answer.document(f"read the ConfigMap {name}"))
 
     def write(self, read: ConfigMap, data: Mapping[str, str]) -> None:
-        """Give it this data, unless it has changed since it was read. With none, delete it."""
+        """Give a ConfigMap this data, or with none delete it. Raise WriteConflictError if it is no longer as read."""
         if data == read.data:
             return
         path = f"{_NAMESPACE}/configmaps/{read.name}"
         if read.document is None:
             new = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": read.name}, "data": data}
-            answer = self._api.send("POST", f"{_NAMESPACE}/configmaps?fieldManager=kubehosts", new)
+            answer = self.api.send("POST", f"{_NAMESPACE}/configmaps?fieldManager=kubehosts", new)
         elif data:
-            answer = self._api.send("PUT", f"{path}?fieldManager=kubehosts", {**read.document, "data": data})
+            answer = self.api.send("PUT", f"{path}?fieldManager=kubehosts", {**read.document, "data": data})
         else:
             version = read.document["metadata"]["resourceVersion"]
-            answer = self._api.send("DELETE", path, {"preconditions": {"resourceVersion": version}})
+            answer = self.api.send("DELETE", path, {"preconditions": {"resourceVersion": version}})
         if answer.status not in (200, 201):
             kind = WriteConflictError if answer.status in (404, 409) else Error
             raise kind(f"Could not write the ConfigMap {read.name}: {answer.message()}.")
 
     def edit(self, resource: str, name: str, change: Callable[[dict[str, Any]], None]) -> None:
         """Change an object, if it exists. If somebody else writes first, make the change again on their version."""
-        group = "/apis/apps/v1/namespaces/kube-system" if resource in ("deployments", "daemonsets") else _NAMESPACE
-        path = f"{group}/{resource}/{name}"
-        for _ in range(WRITE_TRIES):
-            answer = self._api.get(path)
-            if answer.status == 404:
+        title = f"{resource}/{name}"
+        path = f"{_WORKLOADS if resource in ('deployments', 'daemonsets') else _NAMESPACE}/{title}"
+
+        def read_and_write() -> None:
+            read = self.api.get(path)
+            if read.status == 404:
                 return
-            document = answer.document(f"read {resource}/{name}")
+            original = read.document(f"read {title}")
+            document = copy.deepcopy(original)
             change(document)
-            if document == answer.document(f"read {resource}/{name}"):
+            if document == original:
                 return
-            answer = self._api.send("PUT", f"{path}?fieldManager=kubehosts", document)
-            if answer.status != 409:
-                break
-        if answer.status not in (200, 404):
-            raise Error(f"Could not write {resource}/{name}: {answer.message()}.")
+            written = self.api.send("PUT", f"{path}?fieldManager=kubehosts", document)
+            if written.status not in (200, 404):
+                kind = WriteConflictError if written.status == 409 else Error
+                raise kind(f"Could not write {title}: {written.message()}.")
+
+        retry_on_conflict(read_and_write, title)
 
     def set_on_pod(self, pod: Pod, field: str, values: Mapping[str, str | None]) -> None:
         """Set some of a pod's labels or annotations. None removes one."""
@@ -127,27 +157,17 @@ class KubeSystem:
         self.edit("pods", pod.name, change)
 
     def mark_pending(self, pods: Sequence[Pod], value: str | None) -> None:
-        """A changed annotation makes kubelet update a pod's files at once. Otherwise that takes about a minute."""
+        """Set or remove our annotation. That makes kubelet update a pod's files at once, and not in a minute."""
         for pod in pods:
             # Without the annotation the change only arrives later.
             with contextlib.suppress(Error):
                 self.set_on_pod(pod, "annotations", {PENDING_ANNOTATION: value})
 
     def delete_pod(self, pod: Pod) -> None:
-        answer = self._api.send("DELETE", f"{_NAMESPACE}/pods/{pod.name}", {})
+        answer = self.api.send("DELETE", pod.path, {})
         if answer.status not in (200, 202, 404):
             raise Error(f"Could not delete the pod {pod.name}: {answer.message()}.")
 
 
-def _pod(item: Mapping[str, Any]) -> Pod:
-    spec, status = item["spec"], item["status"]
-    return Pod(
-        item["metadata"]["name"],
-        status.get("podIP", ""),
-        any(one["type"] == "Ready" and one["status"] == "True" for one in status.get("conditions", ())),
-        [volume["configMap"]["name"] for volume in spec.get("volumes", ()) if "configMap" in volume],
-        [word for container in spec["containers"] for word in container.get("args", ())],
-        item["metadata"].get("labels", {}),
-        item["metadata"].get("annotations", {}),
-        any("readinessProbe" in container for container in spec["containers"]),
-    )
+def _is_ending(pod: Mapping[str, Any]) -> bool:
+    return pod["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in pod["metadata"]

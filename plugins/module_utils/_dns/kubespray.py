@@ -12,13 +12,14 @@ import functools
 import hashlib
 import json
 import re
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
 from .corefile import parse, refusal
 from .kube_system import COREFILE_KEY, ConfigMap, KubeSystem
 
 HOSTS_KEY = "hosts"
-LABEL, LABEL_VALUE = "addonmanager.kubernetes.io/mode", "EnsureExists"
+LABEL = "addonmanager.kubernetes.io/mode"
+LABEL_VALUE = "EnsureExists"
 # Each ConfigMap, with the workloads that mount it.
 WORKLOADS = {
     "coredns": ("deployments", ("coredns", "coredns-secondary")),
@@ -28,7 +29,15 @@ _COREFILE_KEYS = (COREFILE_KEY, "Corefile-second")
 _HOSTS_FILE = "/etc/coredns/hosts"
 _STANZA = f"    hosts {_HOSTS_FILE} {{\n      fallthrough\n    }}\n"
 _CACHE_BLOCKS_WITHOUT_STANZA = (["in-addr.arpa:53"], ["ip6.arpa:53"])
-_CHECKSUM, _LAST_APPLIED = "checksum/config", "kubectl.kubernetes.io/last-applied-configuration"
+_CHECKSUM = "checksum/config"
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+class Rendering(NamedTuple):
+    """One of Kubespray's ConfigMaps, and the data that it should have."""
+
+    config: ConfigMap
+    data: Mapping[str, str]
 
 
 def has_label(config: ConfigMap) -> bool:
@@ -37,32 +46,40 @@ def has_label(config: ConfigMap) -> bool:
 
 def rendered_data(name: str, data: Mapping[str, str], rows: str) -> dict[str, str]:
     """Return a ConfigMap's data as Kubespray renders it when dns_etchosts has these rows."""
-    corefiles = {key: data[key] for key in _COREFILE_KEYS if key in data and HOSTS_KEY not in data}
-    return {**data, **{key: _with_stanzas(name, text) for key, text in corefiles.items()}, HOSTS_KEY: f"{rows}\n"}
+    rendered = {**data, HOSTS_KEY: f"{rows}\n"}
+    if HOSTS_KEY not in data:
+        for key in data.keys() & _COREFILE_KEYS:
+            rendered[key] = _with_stanzas(name, data[key])
+    return rendered
 
 
 def checksum(name: str, data: Mapping[str, str]) -> str:
-    """Kubespray hashes the text of the ConfigMap's manifest, so its layout counts."""
-    start, label_indent, gap = ("---\n", 6, "") if name == "coredns" else ("", 4, "\n")
-    text = f"{start}apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: kube-system\n"
-    text += f"  labels:\n{' ' * label_indent}{LABEL}: {LABEL_VALUE}\n{gap}data:\n"
+    """Return Kubespray's checksum of a ConfigMap. It hashes the text of the manifest, so the layout counts."""
+    head = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: kube-system\n  labels:\n"
+    if name == "coredns":
+        text = f"---\n{head}      {LABEL}: {LABEL_VALUE}\ndata:\n"
+    else:
+        text = f"{head}    {LABEL}: {LABEL_VALUE}\n\ndata:\n"
     for key in (*_COREFILE_KEYS, HOSTS_KEY):
         if key in data:
             text += f"  {key}: |\n" + re.sub(r"(?m)^(?=.)", "    ", data[key])
     return hashlib.sha1(text.encode()).hexdigest()
 
 
-def changes(kube_system: KubeSystem, rows: str) -> Iterator[tuple[ConfigMap, dict[str, str]]]:
+def renderings(kube_system: KubeSystem, rows: str) -> Iterator[Rendering]:
     """Yield each of Kubespray's ConfigMaps with the data that it should have."""
     for config in map(kube_system.config_map, WORKLOADS):
         if has_label(config):
             data = rendered_data(config.name, config.data, rows)
             config.require_room(data)
-            yield config, data
+            yield Rendering(config, data)
 
 
 def write(kube_system: KubeSystem, config: ConfigMap, rows: str) -> None:
-    """The ConfigMap comes first, since a pod does not start while its volume names a key that is missing."""
+    """Put the rows into a ConfigMap, and have its workloads mount them.
+
+    The ConfigMap comes first, since a pod does not start while its volume names a key that is missing.
+    """
 
     def set_rows(document: dict[str, Any]) -> None:
         document["data"] = rendered_data(config.name, document["data"], rows)
@@ -73,9 +90,7 @@ def write(kube_system: KubeSystem, config: ConfigMap, rows: str) -> None:
 
     def mount_rows(document: dict[str, Any]) -> None:
         template = document["spec"]["template"]
-        sources = [volume.get("configMap", {}) for volume in template["spec"].get("volumes", ())]
-        lists = [source["items"] for source in sources if source.get("name") == config.name and "items" in source]
-        lacking = [items for items in lists if all(item["key"] != HOSTS_KEY for item in items)]
+        lacking = _item_lists_without_rows(template["spec"], config.name)
         for items in lacking:
             items.append({"key": HOSTS_KEY, "path": HOSTS_KEY})
         annotations = template["metadata"].get("annotations", {})
@@ -87,7 +102,15 @@ def write(kube_system: KubeSystem, config: ConfigMap, rows: str) -> None:
         kube_system.edit(resource, name, functools.partial(_also_in_last_applied, mount_rows))
 
 
+def _item_lists_without_rows(pod_spec: Mapping[str, Any], config_map: str) -> list[list[dict[str, str]]]:
+    """Return the `items` of each volume that mounts only some keys of the ConfigMap, and not that of the rows."""
+    sources = [volume.get("configMap", {}) for volume in pod_spec.get("volumes", ())]
+    item_lists = [source["items"] for source in sources if source.get("name") == config_map and "items" in source]
+    return [items for items in item_lists if all(item["key"] != HOSTS_KEY for item in items)]
+
+
 def _also_in_last_applied(change: Callable[[dict[str, Any]], None], document: dict[str, Any]) -> None:
+    """Make the change in an object, and in kubectl's copy of its manifest."""
     change(document)
     annotations = document["metadata"].get("annotations", {})
     if _LAST_APPLIED not in annotations:
@@ -97,10 +120,11 @@ def _also_in_last_applied(change: Callable[[dict[str, Any]], None], document: di
     if applied != json.loads(annotations[_LAST_APPLIED]):
         # As Go writes JSON.
         text = json.dumps(applied, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        annotations[_LAST_APPLIED] = re.sub(r"[<>&]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
+        annotations[_LAST_APPLIED] = re.sub(r"[<>&]", lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def _with_stanzas(name: str, text: str) -> str:
+    """Return a Corefile of this ConfigMap with a hosts stanza in each server block that Kubespray gives one."""
     for server in reversed(parse(text)):
         if server.block is None or (name != "coredns" and server.words in _CACHE_BLOCKS_WITHOUT_STANZA):
             continue

@@ -43,6 +43,8 @@ class DnsResult(NamedTuple):
     pods: int = 0
     names: int = 0
     findings: Sequence[Finding] = ()
+    # The host that did the work. The controller fills this in.
+    control_plane: str = ""
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> DnsResult:

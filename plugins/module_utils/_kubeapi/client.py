@@ -12,7 +12,7 @@ import os
 import socket
 import ssl
 import time
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Mapping, NamedTuple
 
 from .._base.errors import Error
 from .kubeconfig import Credentials
@@ -124,10 +124,16 @@ class Client:
             return Answer.of_failure(error, timeout)
 
     def request(
-        self, connection: http.client.HTTPConnection, method: str, path: str, body: object = None
+        self,
+        connection: http.client.HTTPConnection,
+        method: str,
+        path: str,
+        body: object = None,
+        headers: Mapping[str, str] | None = None,
     ) -> http.client.HTTPResponse:
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = self._headers if body is None else {**self._headers, "Content-Type": kind}
+        headers = {**self._headers, **(headers or {})}
+        if body is not None:
+            headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
         connection.request(method, path, None if body is None else json.dumps(body), headers)
         return connection.getresponse()
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table import DISTRIBUTIONS
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns import answers
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.answers import Reply
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.query import Reply
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.store import RECORD
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 

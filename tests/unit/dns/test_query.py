@@ -2,7 +2,7 @@
 
 import contextlib
 
-from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.answers import read_reply
+from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.query import read_reply
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
