@@ -8,7 +8,6 @@ The task is delegated to the first control plane. If questions remain, `gather` 
 from __future__ import annotations
 
 import gc
-import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import ClassVar
@@ -103,9 +102,7 @@ class ActionModule(Action):
         tags = self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"]
         stages = command_line.selected_stages(playbook, inherited, *tags)
         ours = self.view.vocabulary().variables
-        # This task's play is in a folder below our playbooks.
-        playbooks = os.path.dirname(self.task_vars["playbook_dir"])
-        invocation = command_line.invocation(playbooks, self._set_by_play(ours))
+        invocation = command_line.invocation(self.task_vars, self._set_by_play(ours), self.view.cluster.pattern)
         hosts, alive = self._play_hosts, set(self.task_vars["ansible_play_hosts"])
         return Scope(
             playbook,

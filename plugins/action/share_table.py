@@ -19,7 +19,6 @@ from ..plugin_utils._ansible.cluster_table import Job
 from ..plugin_utils._report.run import Run, Shared, TaskResult
 from ..plugin_utils._table.plan import ROLE
 from ..plugin_utils._table.settings import node_options
-from ..plugin_utils._table.values import Variables
 
 # A guard that the API keeps refusing waits for up to half a minute.
 _TOKEN_SECONDS = 45
@@ -54,7 +53,7 @@ class ActionModule(Action):
         if job.step == "store" and any(lost.kind == "loss_guard" for lost in run.lost.values()):
             return self._told(job, Shared(job.step, problem="a node has refused it for the limit etchosts_max_loss"))
         own = self.view.own_variables(run_time_group=False)
-        kubeconfig = Variables(self.task_vars["hostvars"][job.host]).plain("etchosts_kubeconfig")
+        kubeconfig = self.view.host_variables(job.host).plain("etchosts_kubeconfig")
         request = cluster_table.request(run, guard.run_started(self.folder), node_options(own, []).desired.max_loss)
         key = secrets.token_hex(32)
         arguments = {

@@ -6,9 +6,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..plugin_utils._table.groups import Groups, control_plane_pattern, node_pattern
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
+from ..plugin_utils._ansible.play_patterns import PlayPatterns
+from ..plugin_utils._table.cluster_choice import SETTING
+from ..plugin_utils._table.groups import Groups
+
+
+@pass_context
+def nodes(context: Context, groups: Groups) -> str:
+    return _patterns(context, groups).nodes()
+
+
+@pass_context
+def control_planes(context: Context, groups: Groups) -> str:
+    return _patterns(context, groups).control_planes()
+
+
+def _patterns(context: Context, groups: Groups) -> PlayPatterns:
+    """Take from the template's variables those that say which cluster is meant."""
+    variables = {name: context[name] for name in (SETTING, "hostvars", "ansible_play_hosts_all") if name in context}
+    return PlayPatterns(groups, variables)
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[[Groups], str]]:
-        return {"nodes": node_pattern, "control_planes": control_plane_pattern}
+    def filters(self) -> dict[str, Callable[[Context, Groups], str]]:
+        return {"nodes": nodes, "control_planes": control_planes}

@@ -48,17 +48,22 @@ from ..plugin_utils._ansible.action import NO_PLAN
 from ..plugin_utils._ansible.cluster_table import IN_USE
 from ..plugin_utils._ansible.command_line import is_ours
 from ..plugin_utils._ansible.ending import hosts_to_fail
+from ..plugin_utils._ansible.play_patterns import PlayPatterns, pattern_of
+from ..plugin_utils._ansible.project_folder import enter_project
 from ..plugin_utils._ansible.run_folder import RunFolder
+from ..plugin_utils._ansible.templating import Templated
 from ..plugin_utils._report.dns import control_plane_for_dns
 from ..plugin_utils._report.run import Run
-from ..plugin_utils._table import groups as group_rules
 from ..plugin_utils._table import values
 from ..plugin_utils._table.groups import NOBODY
 
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
-        (who,), self._variables, self._groups = terms, variables, variables["groups"]
+        (who,), self._variables = terms, variables
+        if "inventory_hostname" not in variables:
+            # Ansible has just started one of our plays, and reads its hosts before anything else.
+            enter_project(self._loader)  # type: ignore[arg-type]
         if who in ("everyone", "nobody", "first_control_plane"):
             return [getattr(self, f"_{who}")()]
         folder = RunFolder.of_playbook()
@@ -66,9 +71,12 @@ class LookupModule(LookupBase):
             return [self._for_dns(folder)]
         if folder is None or not folder.get("begun"):
             return [self._by_groups(who)]
-        hosts = getattr(self, f"_{who}")(folder)
-        # With a comma, Ansible looks for no other separator in a name.
-        return [",".join([*hosts, ""]) if hosts else NOBODY]
+        return [pattern_of(getattr(self, f"_{who}")(folder))]
+
+    @property
+    def _patterns(self) -> PlayPatterns:
+        variables = Templated(self._variables, self._templar.template)  # type: ignore[union-attr]
+        return PlayPatterns(self._variables["groups"], variables)
 
     def _everyone(self) -> str:
         if blind := {"always", "tagged"}.intersection(self._variables.get("ansible_skip_tags", ())):
@@ -76,20 +84,15 @@ class LookupModule(LookupBase):
                 f"--skip-tags {min(blind)} would skip the tasks that write and report. Drop it, or choose stages with"
                 " the tags etchosts, refresh, restart, verify and dns."
             )
-        # The first host runs what runs once, so it should be a node. With no inventory, there is still localhost.
-        return ",".join(
-            [*group_rules.members(self._groups, group_rules.layout(self._groups).nodes)[:1], "all", "localhost"]
-        )
+        return self._patterns.everyone()
 
     def _first_control_plane(self) -> str:
         """The plan's task is delegated to it. That task finds out whether it may connect."""
-        hosts = group_rules.members(self._groups, group_rules.layout(self._groups).control_planes)
-        return hosts[0] if hosts else "localhost"
+        return self._patterns.first_control_plane()
 
     def _by_groups(self, who: str) -> str:
         if who != "to_sum_up":
-            on_nodes = who in ("to_visit", "to_share")
-            return (group_rules.node_pattern if on_nodes else group_rules.control_plane_pattern)(self._groups)
+            return self._patterns.nodes() if who in ("to_visit", "to_share") else self._patterns.control_planes()
         start = private.command_line().get("start_at_task")
         if start and is_ours(private.command_line()["args"]):
             raise AnsibleLookupError(NO_PLAN)

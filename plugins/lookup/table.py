@@ -46,7 +46,7 @@ class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
         if terms or kwargs:
             raise AnsibleLookupError("kubehosts.cluster.table takes no arguments. Choose hosts with etchosts_hosts.")
-        view = AnsibleView(variables, (), self._templar, self._loader)  # type: ignore[arg-type]
+        view = AnsibleView(variables, None, self._templar, self._loader)  # type: ignore[arg-type]
         plan = Planner(view.inventory(), view.vocabulary()).plan(Answers(can_ask=False))
         if errors := plan._replace(findings=[*plan.findings, *view.findings()]).errors:
             raise AnsibleLookupError(" ".join(inventory_errors(errors)))

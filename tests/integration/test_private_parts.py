@@ -29,6 +29,7 @@ FILES = {
     "other/group_vars/all.yml": "b: all\nc: all\nd: all\n",
     "other/group_vars/kube_node.yml": "c: group\nd: group\n",
     "other/host_vars/w1.yml": "d: host\n",
+    "roles/probe/defaults/main.yml": "of_defaults: d\n",
     "roles/probe/tasks/main.yml": TASKS,
 }
 
@@ -56,6 +57,7 @@ def test_each_private_part_gives_the_answer_that_we_rely_on(tmp_path):
         "untemplated_variables": True,
         "task_variables": ["w1 p 192.0.2.22", ["cp1"]],
         "parameter_names": ["of_play", "of_role", "of_task", "other_folder"],
+        "default_names": ["of_defaults"],
         "variables_of_absent_group": {"a": 1},
         "variables_in_folder": {"b": "all", "c": "group", "d": "host"},
         "variables_while_parsing": ["192.0.2.21", "local", 2, 1],

@@ -1,8 +1,6 @@
 """Plans from plain dictionaries, without Ansible's inventory."""
 
-import fnmatch
-
-from ansible.inventory.manager import split_host_pattern
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.play_patterns import host_patterns
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.kinds import KINDS
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import rows
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.cluster import Answers
@@ -24,8 +22,7 @@ def plan(hosts, groups=None, overrides=None, services=None, nodes=None, answers=
     inventory = Inventory(
         groups,
         lambda host: Variables(hosts[host]),
-        split_host_pattern,
-        lambda pattern: fnmatch.filter(hosts, pattern),
+        host_patterns(groups),
         Variables(overrides or {}),
     )
     gathered = frozenset(host for host in hosts if "ansible_facts" in hosts[host])

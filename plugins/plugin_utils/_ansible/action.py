@@ -15,7 +15,6 @@ from ansible.plugins.action import ActionBase
 
 from ...module_utils._base.errors import Error
 from .._table.values import InvalidError
-from . import private
 from .bastion import kubespray_hop
 from .inventory import AnsibleView
 from .run_folder import RunFolder
@@ -62,7 +61,7 @@ class Action(ActionBase):
 
     @cached_property
     def view(self) -> AnsibleView:
-        return AnsibleView(self.task_vars, private.parameter_names(self._task), self._templar, self._loader)
+        return AnsibleView(self.task_vars, self._task, self._templar, self._loader)
 
     @property
     def linear_strategy(self) -> bool:

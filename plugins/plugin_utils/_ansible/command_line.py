@@ -12,6 +12,7 @@ from typing import Any
 
 from .._report.commands import Invocation, scale_playbook
 from . import private
+from .project_folder import chosen_working_folder, has_variables, is_in_collection, is_our_playbook
 
 # Each playbook's stages, with the tag of each.
 _STAGES = {
@@ -33,12 +34,17 @@ def selected_stages(
         return not {*tags, "tagged" if tags else "untagged", "all"}.isdisjoint(given)
 
     def is_asked_for(tag: str) -> bool:
-        return matches(tag, set(only) - {"all", "tagged"} if "never" in inherited else only) or "always" in inherited
+        if "always" in inherited:
+            return True
+        if "never" in inherited:
+            return matches(tag, set(only) - {"all", "tagged"})
+        return matches(tag, only)
 
     stages = _STAGES.get(playbook, {})
     asked = {stage for stage, tag in stages.items() if is_asked_for(tag)}
-    # A name that the pods lack does not work yet.
-    asked |= {"refresh"} if "write" in asked else set()
+    if "write" in asked:
+        # A name that the pods lack does not work yet.
+        asked.add("refresh")
     return [stage for stage, tag in stages.items() if stage in asked and not matches(tag, skip)]
 
 
@@ -51,6 +57,7 @@ def unparsed_sources(task_vars: Mapping[str, Any]) -> list[str]:
 
 
 def _files_in(source: str) -> Iterator[str]:
+    """Yield the source, or if it is a folder, the files in it that are meant as inventories."""
     if not os.path.isdir(source):
         yield source
         return
@@ -61,14 +68,29 @@ def _files_in(source: str) -> Iterator[str]:
 
 def is_ours(playbooks: Sequence[str]) -> bool:
     """Whether the user ran one of our playbooks itself, and not one of theirs that imports it."""
-    root = Path(__file__).resolve().parents[3]
-    ours = {root / "scale.yml", *root.glob("playbooks/*.yml")}
-    return len(playbooks) == 1 and (
-        playbooks[0].startswith("kubehosts.cluster.") or Path(playbooks[0]).resolve() in ours
+    return len(playbooks) == 1 and is_our_playbook(playbooks[0])
+
+
+def invocation(task_vars: Mapping[str, Any], variables: Mapping[str, object], cluster: str) -> Invocation:
+    """Return how Ansible was started. `variables` are ours that the user's own playbook sets."""
+    arguments = private.command_line()
+    playbooks = list(map(str, arguments.get("args", ())))
+    # In a playbook of ours, the task's file is in a folder below the playbooks.
+    our_playbooks = os.path.dirname(task_vars["ansible_search_path"][0])
+    return Invocation(
+        arguments,
+        is_ours(playbooks),
+        scale_playbook(playbooks, our_playbooks),
+        variables,
+        cluster,
+        _folder_to_name(Path(task_vars["playbook_dir"])),
     )
 
 
-def invocation(playbook_dir: str, variables: Mapping[str, object]) -> Invocation:
-    """`variables` are ours that the user's own playbook sets."""
-    playbooks = list(map(str, private.command_line().get("args", ())))
-    return Invocation(private.command_line(), is_ours(playbooks), scale_playbook(playbooks, playbook_dir), variables)
+def _folder_to_name(folder: Path) -> str:
+    """Return the play's folder if a command must name it to get the same variables, or else nothing."""
+    if is_in_collection(folder):
+        return ""
+    if chosen_working_folder() or has_variables(folder) or has_variables(Path.cwd()):
+        return str(folder)
+    return ""

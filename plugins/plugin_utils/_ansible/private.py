@@ -19,7 +19,7 @@ from ansible.inventory.group import Group
 from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.inventory.manager import IGNORED, InventoryManager, split_host_pattern
 from ansible.parsing.dataloader import DataLoader
-from ansible.playbook.task import Task
+from ansible.playbook.task import Task as Task
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
 TaskVars = Mapping[str, Any]
@@ -94,6 +94,12 @@ def parameter_names(task: Task) -> set[str]:
     if task._role:
         names.update(task._role.get_vars())
     return names
+
+
+def default_names(task: Task) -> set[str]:
+    """Return the names that the play's roles have defaults for. Those rank below the inventory, unlike its others."""
+    roles = [*task.get_play().get_roles(), *filter(None, [task._role])]
+    return {name for role in roles for name in role.get_default_vars()}
 
 
 def variables_of_absent_group(loader: DataLoader, folder: str, group: str) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def share_of(folder: RunFolder, host: str) -> list[Question]:
 
 def ask_api(action: Action, question: Question) -> str:
     """Ask the apiserver of the host that the task is delegated to. Return why it gave no answer, or nothing."""
-    kubeconfig = values.Variables(action.task_vars["hostvars"][question.host]).plain("etchosts_kubeconfig")
+    kubeconfig = action.view.host_variables(question.host).plain("etchosts_kubeconfig")
     arguments = {
         "kubeconfig": kubeconfig or action.view.own_variables(run_time_group=False).plain("etchosts_kubeconfig"),
         "services": [dict(zip(("namespace", "name"), key.split("/"), strict=True)) for key in question.services],

@@ -54,16 +54,27 @@ class Invocation(NamedTuple):
     scale: str
     # Our variables that the user's playbook sets.
     variables: Mapping[str, object]
+    # The pattern of etchosts_cluster, if it is set.
+    cluster: str = ""
+    # The folder whose group_vars and host_vars the run has read, if that matters.
+    folder: str = ""
 
     def commands(self, playbook: str, stages: Collection[str], ours: Collection[str]) -> dict[str, Sequence[str]]:
         """Return the words for each placeholder. `ours` are the variables whose values may be shown."""
         given, options = self.arguments, kept_options(self.arguments, ours)
-        same = ["ansible-playbook", *options, *map(_short, given.get("args", ()))]
+        same = ["ansible-playbook", *options, *map(_short, given.get("args", ())), *self._to_stay_in_cluster(options)]
         for option, tags in (("--tags", given.get("tags")), ("--skip-tags", given.get("skip_tags"))):
             same += [option, ",".join(sorted(tags))] if tags and (option, *tags) != ("--tags", "all") else []
         plain = ["ansible-playbook", *options, self.scale]
         # Before the user's own -e, which outranks what their playbook sets.
-        plain[1:1] = ["-e", json.dumps(self.variables)] if self.variables else []
+        variables = {**self.variables, **self._cluster_variable(options)}
+        plain[1:1] = ["-e", json.dumps(variables)] if variables else []
+        if self.folder and self.folder != os.getcwd():
+            environment = ["env", f"ANSIBLE_PLAYBOOK_DIR={_short(self.folder)}"]
+            plain = environment + plain
+            same = environment + same if self.is_ours else same
+        if self.folder:
+            options = [*options, "--playbook-dir", os.path.relpath(self.folder)]
         if playbook in ("audit", "preview"):
             mend = plain
         elif self.is_ours and playbook == "scale":
@@ -72,6 +83,22 @@ class Invocation(NamedTuple):
             mend = same
         dry = [f"--{flag}" for flag in ("check", "diff") if given.get(flag)]
         return {RERUN: same + dry, SCALE: mend, _PLAIN_SCALE: plain, AD_HOC: options}
+
+    def _cluster_variable(self, options: Sequence[str]) -> dict[str, str]:
+        """Return etchosts_cluster, unless the options have it. The limit may have chosen it, and a fix drops that."""
+        if not self.cluster or any("etchosts_cluster" in word for word in options):
+            return {}
+        return {"etchosts_cluster": self.cluster}
+
+    def _to_stay_in_cluster(self, options: Sequence[str]) -> list[str]:
+        """Return the words that keep the user's command off other clusters, once its limit is gone."""
+        if not (self.cluster and self.arguments.get("subset")):
+            return []
+        if not self.is_ours:
+            # Its other plays may be for other clusters.
+            return ["--limit", self.cluster]
+        variable = self._cluster_variable(options)
+        return ["-e", json.dumps(variable)] if variable else []
 
 
 def fill(fix: str, commands: Mapping[str, Sequence[str]], hosts: Sequence[str]) -> str:

@@ -106,6 +106,21 @@ def outsiders(groups: Groups) -> list[str]:
     return [name for name in ("localhost", "bastion") if name in groups["all"]] + members(groups, ["bastion"])
 
 
+def node_hosts(groups: Groups) -> list[str]:
+    """Return the hosts that the groups make nodes."""
+    found = layout(groups)
+    grouped = members(groups, found.nodes)
+    if not found.everyone:
+        return grouped
+    passed_over = {*grouped, *outsiders(groups)}
+    return grouped + [str(host) for host in groups["all"] if host not in passed_over]
+
+
+def control_plane_hosts(groups: Groups) -> list[str]:
+    """Return the hosts that the groups name as control planes."""
+    return members(groups, layout(groups).control_planes)
+
+
 def node_pattern(groups: Groups) -> str:
     """Return a host pattern for a play on the nodes."""
     found = layout(groups)

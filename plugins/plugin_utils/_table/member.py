@@ -15,6 +15,7 @@ from .values import InvalidError, UnknownError, Variables
 
 ADDRESS_VARIABLES = ("etchosts_address", "access_ip", "ip")
 ADDRESS6_VARIABLES = ("etchosts_address6", "access_ip6", "ip6")
+NAME_VARIABLES = ("etchosts_name", "kube_override_hostname")
 CONNECTION_VARIABLES = ("ansible_host", "ansible_ssh_host")
 INVENTORY_NAME = "the inventory name"
 DEFAULT_ROUTE = "the default route"
@@ -47,6 +48,10 @@ class Member:
 def derive(host: str, variables: Variables, domain: str, is_shared: Callable[[str], bool]) -> Member:
     """Apply every rule, so that all of a host's faults are found at once."""
     member = Member(host)
+    if variables.unreadable:
+        member.aliases = [values.name(host)] if _is_name(host) else []
+        member.faults["name"] = InvalidError(f"its variables can't be read: {variables.unreadable}")
+        return member
     rules: dict[str, Callable[[], None]] = {
         "address6": lambda: _add_address6(member, variables),
         "address": lambda: _add_address(member, variables, is_shared),

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from ...module_utils._base.finding import Finding
 from . import groups as group_rules
 from . import values
 from .groups import CHOSEN_CONTROL_PLANES, CHOSEN_NODES, Groups
+from .host_patterns import HostPatterns
 from .settings import ClusterSettings
 from .values import InvalidError, Variables
 
@@ -21,13 +21,12 @@ FOUND_IN_API = "the cluster has a Node of that name and address"
 
 
 class Inventory(NamedTuple):
-    """The whole inventory, whatever the play's hosts and the limit are."""
+    """One cluster's whole inventory, whatever the play's hosts and the limit are."""
 
     groups: Groups
     variables: Callable[[str], Variables]
-    # Ansible's own reading of a host pattern: its terms, and its hosts.
-    split: Callable[[str], list[str]]
-    match: Callable[[str], list[str]]
+    # These know the other clusters' hosts too, so that a setting for all clusters may name those.
+    patterns: HostPatterns
     # What the play, the role or a task sets.
     overrides: Variables
 
@@ -142,24 +141,8 @@ def _matching(
     inventory: Inventory, variable: str, words: Sequence[str], findings: list[Finding]
 ) -> tuple[set[str], list[str]]:
     """Return a pattern's hosts, and those of them that it names literally, with the names that are nobody's."""
-    groups = inventory.groups
-    spellings = {host.lower(): str(host) for host in groups["all"]} | {host: str(host) for host in groups["all"]}
-    found: dict[str, list[set[str]]] = {"": [], "&": [], "!": []}
-    literal, gone = set(), []
-    for term in (term for word in words for term in ([word] if word in spellings else inventory.split(word))):
-        sign, name = (term[0], term[1:]) if term.startswith(("&", "!")) else ("", term)
-        is_pattern = name not in spellings and re.search(r"^~|[*?\[]", name)
-        if is_pattern:
-            hosts = set(inventory.match(name))
-        elif name in groups and spellings.get(name) != name:
-            hosts = set(group_rules.members(groups, [name]))
-        else:
-            hosts = {spellings.get(name) or spellings.get(name.lower(), "")} - {""}
-        found[sign].append(hosts)
-        literal |= set() if is_pattern or sign else hosts
-        if not hosts and name not in groups:
-            detail = f"{variable} names {values.quoted(name)}, which matches no host of the inventory."
-            findings.append(Finding("suspect_setting", detail))
-            gone += [] if is_pattern or sign else [name]
-    matched = set().union(*found[""] or [set(spellings.values())]).intersection(*found["&"]).difference(*found["!"])
-    return matched, sorted(matched & literal) + gone
+    match = inventory.patterns.match(words)
+    for term in match.unknown_terms:
+        detail = f"{variable} names {values.quoted(term.name)}, which matches no host of the inventory."
+        findings.append(Finding("suspect_setting", detail))
+    return match.hosts, sorted(match.named_hosts) + [term.name for term in match.unknown_terms if term.is_literal]

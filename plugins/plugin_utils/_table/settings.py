@@ -29,7 +29,7 @@ _PERCENTAGE = re.compile(r"(\d+(?:\.\d+)?) ?%?")
 # Those that decide what the table is.
 TABLE_SETTINGS = (
     *("etchosts_hosts", "etchosts_exclude", "etchosts_known_down", "etchosts_domain", "etchosts_services"),
-    *("etchosts_service_domain", "dns_domain", "cluster_name"),
+    *("etchosts_cluster", "etchosts_service_domain", "dns_domain", "cluster_name"),
     *("loadbalancer_apiserver", "apiserver_loadbalancer_domain_name"),
 )
 

@@ -42,7 +42,10 @@ class Variables:
     `without_facts` is given if the host's facts may come from a cache. It has the variables as they would be without.
     """
 
-    def __init__(self, *layers: Mapping[str, Any], without_facts: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, *layers: Mapping[str, Any], without_facts: Mapping[str, Any] | None = None, unreadable: str = ""
+    ) -> None:
+        self.unreadable = unreadable
         self._layers, self._without_facts = layers, without_facts
         # Whether a value that was read rests on such facts, and whether a template does, which may use any of them.
         self.used_cached_facts = self.used_cached_facts_in_template = False

@@ -79,6 +79,12 @@ argument_specs:
         description: List of more lines for a node's block, each with the keys C(address) and C(names).
         type: raw
         default: []
+      etchosts_cluster:
+        description: A host pattern of this cluster's hosts, in an inventory that has several clusters. The others are
+          neither listed, contacted nor taken for control planes. If each cluster's group sets it, C(--limit) or the
+          play's hosts choose the cluster.
+        type: raw
+        default: all
       etchosts_hosts:
         description: I(cluster) A host pattern of the hosts that get a line. C(localhost) and the C(bastion) get one only
           if they are nodes.

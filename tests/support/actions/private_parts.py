@@ -25,6 +25,7 @@ class ActionModule(ActionBase):
                 in_task["ansible_play_hosts_all"],
             ],
             "parameter_names": sorted(private.parameter_names(self._task)),
+            "default_names": sorted(private.default_names(self._task)),
             "variables_of_absent_group": private.variables_of_absent_group(self._loader, other_folder, "absent"),
             "variables_in_folder": private.variables_in_folder(self._loader, task_vars, other_folder, "w1"),
             "variables_while_parsing": [while_parsing[name] for name in ("ip", "ansible_connection", "rank", "extra")],

@@ -214,7 +214,7 @@ def test_a_byte_order_mark_never_becomes_a_host():
 
 
 def test_past_the_limit_no_host_is_read():
-    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 3, Variables({}))
+    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 2, Variables({}))
 
     assert "the limit is" in Planner(inventory, Vocabulary()).plan(Answers()).errors[0].detail
 
