@@ -41,6 +41,11 @@
       ansible.builtin.import_role: {name: kubehosts.cluster.rolling_restart, tasks_from: _workers}
       tags: restart
 
+    # This shows the visit's tags to --list-tags. On the visit itself, skipping one of them would skip all its stages.
+    - name: The tags etchosts and refresh choose what the visit to each node does
+      ansible.builtin.meta: end_batch
+      tags: [etchosts, refresh]
+
 - name: Check the control planes
   hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_check') }}"
   strategy: linear

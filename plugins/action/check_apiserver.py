@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from ..module_utils._control.records import ClusterInfo
 from ..plugin_utils._ansible.node_action import NodeAction
 from ..plugin_utils._report.run import TaskResult
+from ..plugin_utils._table.settings import restarts_are_enabled
 
 
 class ActionModule(NodeAction):
@@ -19,7 +20,7 @@ class ActionModule(NodeAction):
         self.require_control_plane()
         check = self._check()
         may_restart = "restart" in self.brief.scope.stages and not self.log.apiserver_restarted
-        if may_restart and any(node.stale_connection for node in check.nodes):
+        if may_restart and restarts_are_enabled(self.variables) and any(node.stale_connection for node in check.nodes):
             restart = self.restart_apiserver(reconnect=True)
             self.folder.add(self.host, TaskResult(["reconnect"], restart=restart))
             check = self._check() if restart.downtime else check

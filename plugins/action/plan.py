@@ -49,7 +49,8 @@ class ActionModule(Action):
         return {}
 
     def _begin(self, playbook: str) -> bool:
-        scope, planner = self._scope(playbook), Planner(self.view.inventory(), self.view.vocabulary())
+        planner = Planner(self.view.inventory(), self.view.vocabulary())
+        scope = self._scope(playbook, planner.allows_restarts)
         planner.findings += self.view.findings()
         connects = bool(scope.stages) or playbook == ROLE
         api_hosts = self._hosts_with_an_api(planner) if connects else []
@@ -96,11 +97,13 @@ class ActionModule(Action):
     def _play_hosts(self) -> list[str]:
         return list(map(str, self.task_vars["ansible_play_hosts_all"]))
 
-    def _scope(self, playbook: str) -> Scope:
+    def _scope(self, playbook: str, allows_restarts: bool) -> Scope:
         # Any tag but this task's own comes from the playbook's import.
         inherited = set(self._task.tags) - {"always"}
         tags = self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"]
         stages = command_line.selected_stages(playbook, inherited, *tags)
+        if not allows_restarts:
+            stages = [stage for stage in stages if stage != "restart"]
         ours = self.view.vocabulary().variables
         invocation = command_line.invocation(self.task_vars, self._set_by_play(ours), self.view.cluster.pattern)
         hosts, alive = self._play_hosts, set(self.task_vars["ansible_play_hosts"])

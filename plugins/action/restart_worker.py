@@ -19,6 +19,7 @@ class ActionModule(NodeAction):
         control_plane = self.node.control_plane if self.log.has_apiserver is None else self.log.has_apiserver
         if control_plane or not self.variables.get("rolling_restart_workers", values.flag):
             raise NothingToDoError("rolling_restart_workers does not apply to it.")
+        self.require_restarts_enabled()
         # Only checked here: the task's `throttle` applies it.
         self.variables.get("rolling_restart_batch", values.at_least_one)
         self.require_real_file()

@@ -16,6 +16,7 @@ class ActionModule(NodeAction):
 
     def work(self, result: TaskResult) -> TaskResult:
         self.require_control_plane()
+        self.require_restarts_enabled()
         if not (self.restart_is_forced or self.folder.so_far().roll_is_due):
             raise NothingToDoError("Its apiserver needs no restart.")
         return result._replace(restart=self.restart_apiserver(reconnect=False))

@@ -19,7 +19,7 @@ from ..plugin_utils._report.grading import misleading_conflicts
 from ..plugin_utils._report.run import TaskResult
 from ..plugin_utils._table import rows
 from ..plugin_utils._table.plan import ROLE
-from ..plugin_utils._table.settings import NodeOptions, hosts_path, node_options
+from ..plugin_utils._table.settings import NodeOptions, hosts_path, node_options, restarts_are_enabled
 from ..plugin_utils._table.values import InvalidError
 
 _OWN_STAGES = ("write", "refresh", "refresh_apiserver", "verify")
@@ -66,6 +66,8 @@ class ActionModule(NodeAction):
 
     def _awaits_restart(self) -> bool:
         """Whether to leave the apiserver's copy stale, for a later task to see that a restart is due."""
+        if not restarts_are_enabled(self.variables):
+            return False
         if self.brief.scope.playbook == ROLE:
             return self.node.control_plane and self._asked == ["refresh"]
         return "restart" in self.brief.scope.stages and (

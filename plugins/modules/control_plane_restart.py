@@ -14,9 +14,12 @@ description:
     it is killed, since open watches would keep it for a minute. The module then waits for a new process that is ready
     and sees the names.
   - kubelet is left alone if its unit also holds an apiserver or etcd, as on RKE2.
+  - Nothing is restarted where a new kubelet would end a pod that no longer fits its Node, such as one whose
+    C(nodeSelector) wants a label that the Node has lost. RV(reason) names the pod.
   - With peers, it holds the Lease C(kube-system/kubehosts-restart) meanwhile, and skips the restart if another run has
     it, or if the credentials may not create it.
   - An apiserver that serves the cluster's endpoint on an address of its own node, as with kube-vip, is not restarted.
+    Nor is one of RKE2, where there is no telling which server holds the endpoint.
   - Where a restart would be an outage, or would cost the apiserver a right answer that its copy of the file has, it
     reports why and restarts nothing. etcd is never restarted, nor is an apiserver of OpenShift, k0s or RKE1.
   - The apiserver may be a static pod or a systemd unit. Run the module as root, on one control plane at a time.
@@ -71,9 +74,10 @@ options:
     type: str
   force:
     description:
-      - Restart even if the apiserver is current, has no peers, serves the cluster's endpoint, or has names of its own
-        in its copy, and even without the right to create the Lease.
-      - O(hold), unwell peers and a fault in the node's file still count.
+      - Restart even if the apiserver is current, has no peers, serves the cluster's endpoint, is RKE2's, or has names
+        of its own in its copy, and even without the right to create the Lease.
+      - O(hold), unwell peers, a fault in the node's file and a pod that a new kubelet would end
+        still count.
     type: bool
     default: false
   timeout:
@@ -129,7 +133,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import from_wire, list_of, to_wire
 from ..module_utils._control.peers import Peer
-from ..module_utils._control.restart import Request, Restart
+from ..module_utils._control.restart import PeerDiscovery, Request, Restart
 from ..module_utils._pods.node_file import FileOptions
 
 
@@ -163,7 +167,8 @@ def main() -> None:
     given = {name: value for name, value in params.items() if value is not None}
     restart = None
     try:
-        request = from_wire(Request, {**given, "file": FileOptions.of(params, module.check_mode)}, peers=list_of(Peer))
+        given["file"] = FileOptions.of(params, module.check_mode)
+        request = from_wire(Request, given, peers=list_of(Peer), discover_peers=PeerDiscovery)
         restart = Restart(request, module.check_mode)
         result = restart.run()
     except Error as error:

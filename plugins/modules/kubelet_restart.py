@@ -12,6 +12,8 @@ description:
     process is healthy.
   - Pods keep running, but those with probes are unready until the new kubelet has run them. The module waits until the
     pods that were Ready are Ready again, and otherwise fails and names them. It asks with kubelet's credentials.
+  - A new kubelet ends each pod that no longer fits its Node, such as one whose C(nodeSelector) wants a label that the
+    Node has lost. If there is one, the restart is skipped even with O(force), and RV(reason) names the pod.
   - A unit that also holds an apiserver or etcd is never restarted.
   - kubelet reads the node's own file, so new names need no restart. This is for sites whose procedure asks for one.
 version_added: 1.0.0
@@ -23,7 +25,7 @@ extends_documentation_fragment:
   - ansible.builtin.action_common_attributes
 options:
   force:
-    description: Restart even if kubelet is newer than the file, or the API does not answer.
+    description: Restart even if kubelet is newer than the file, or its pods can't be listed.
     type: bool
     default: false
   timeout:
@@ -67,6 +69,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import to_wire
 from ..module_utils._control.kubelet import RestartError, restart_worker
+from ..module_utils._control.outcome import Outcome
 from ..module_utils._pods.node_file import FileOptions
 
 
@@ -88,7 +91,7 @@ def main() -> None:
         result = restart_worker(params["kubelet_unit"], file, params["force"], params["timeout"], module.check_mode)
     except Error as error:
         module.fail_json(msg=str(error), changed=isinstance(error, RestartError))
-    module.exit_json(changed=result.outcome == "restarted", **to_wire(result))
+    module.exit_json(changed=result.outcome is Outcome.RESTARTED, **to_wire(result))
 
 
 if __name__ == "__main__":

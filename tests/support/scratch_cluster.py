@@ -1,6 +1,5 @@
 """Runs the real playbooks on nodes that are scratch files."""
 
-import functools
 import json
 import os
 import re
@@ -8,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.namespaces import unshare
 from tools.outcome import Outcome
 
 REPO = Path(__file__).resolve().parents[2]
@@ -28,13 +28,9 @@ THREE_LINES = ["192.0.2.11 cp1.cluster.local cp1", "192.0.2.21 w1.cluster.local 
 _ANSIBLES_OWN = re.compile(r"(?s)\[DEPRECATION WARNING\]: Using a mapping for `action`.*?ansible\.cfg\.")
 
 
-@functools.cache
 def no_network():
     """A command prefix that takes the network away. The inventories here name addresses that are not ours."""
-    for prefix in (["unshare", "-n"], ["unshare", "-rn"]):
-        if subprocess.run(" ".join([*prefix, "true"]), shell=True, capture_output=True).returncode == 0:
-            return prefix
-    raise RuntimeError("These tests need `unshare -n` as root, or `unshare -rn`. Allow user namespaces, or use sudo.")
+    return [*unshare(), "--net"]
 
 
 def tool(name, *arguments, cwd=REPO, env=None):

@@ -7,6 +7,7 @@ from __future__ import annotations
 import binascii
 import json
 import zlib
+from enum import Enum
 from typing import Any, Callable, Mapping, TypeVar
 
 
@@ -26,7 +27,9 @@ R = TypeVar("R")
 
 
 def to_wire(value: Any) -> Any:
-    """Return the value with each record in it as a dictionary, and each other tuple as a list."""
+    """Return the value with each record in it as a dictionary, other tuples as lists, and enums as their values."""
+    if isinstance(value, Enum):
+        return value.value
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):

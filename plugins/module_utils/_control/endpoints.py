@@ -8,7 +8,7 @@ import contextlib
 import os
 import re
 import socket
-from typing import Iterator
+from typing import Iterator, NamedTuple
 from urllib.parse import urlsplit
 
 from .._base.errors import Error, listing
@@ -18,72 +18,112 @@ from .._system.proc import read_proc
 from .._system.processes import Process, find
 from .apiserver import Access, Apiserver
 
+
+class Endpoint(NamedTuple):
+    host: str
+    port: int | None
+
+
+class _Record(NamedTuple):
+    """A field of a YAML text under one key of a ConfigMap."""
+
+    path: str
+    key: str
+    field: str
+
+
 # Where kubeadm records the endpoint: for nodes that join, and for itself.
 _RECORDS = (
-    ("kube-public/configmaps/cluster-info", "kubeconfig", r"server"),
-    ("kube-system/configmaps/kubeadm-config", "ClusterConfiguration", r"controlPlaneEndpoint"),
+    _Record("kube-public/configmaps/cluster-info", "kubeconfig", "server"),
+    _Record("kube-system/configmaps/kubeadm-config", "ClusterConfiguration", "controlPlaneEndpoint"),
 )
 
 
-def api_endpoints(access: Access) -> list[tuple[str, int | None]]:
+def api_endpoints(access: Access) -> list[Endpoint]:
     """Return each host and port by which the cluster or its administrator knows the API."""
-    found = [access.server]
-    for path, key, field in _RECORDS:
+    urls = [access.server]
+    for record in _RECORDS:
         with contextlib.suppress(Error):  # Only kubeadm has these, and not all credentials may read them.
-            text = access.api.get(f"/api/v1/namespaces/{path}").document("read it").get("data", {}).get(key, "")
-            found += re.findall(rf"""(?m)^\s*{field}:\s*["']?([^\s"']+)""", text)
-    return list(dict.fromkeys(endpoint for url in found for endpoint in _host_and_port(url)))
+            config_map = access.api.get(f"/api/v1/namespaces/{record.path}").document("read it")
+            text = config_map.get("data", {}).get(record.key, "")
+            urls += re.findall(rf"""(?m)^\s*{record.field}:\s*["']?([^\s"']+)""", text)
+    return list(dict.fromkeys(filter(None, map(_endpoint, urls))))
 
 
 def served_endpoint(apiserver: Apiserver, access: Access) -> str:
     """Say why a stop of this apiserver would take the cluster's endpoint with it. Return nothing if it would not."""
-    for process in find("kube-vip"):
-        settings = _environment(process)
-        for address in _own_addresses(settings.get("address") or settings.get("vip_address") or ""):
+    for host in _kube_vip_hosts():
+        for address in _own_addresses(host):
             return f"kube-vip holds the cluster's endpoint {address} here, and keeps it only through this apiserver"
-    for host, port in api_endpoints(access):
+    for endpoint in api_endpoints(access):
         # With another port, a load balancer on this node answers, and goes on to the other apiservers.
-        if port in (None, apiserver.port) and _own_addresses(host):
-            return f"The cluster's endpoint {host} is an address of this node, and this apiserver serves it"
+        if endpoint.port in (None, apiserver.port) and _own_addresses(endpoint.host):
+            return f"The cluster's endpoint {endpoint.host} is an address of this node, and this apiserver serves it"
     return ""
+
+
+def _kube_vip_hosts() -> Iterator[str]:
+    """Yield the addresses and names that kube-vip on this node is set to hold. With two IP families it has a list."""
+    for process in find("kube-vip"):
+        variables = _environment(process)
+        address = variables.get("address") or process.flag("address")
+        older_setting = variables.get("vip_address") or process.flag("vip")
+        yield from (address or older_setting).replace(",", " ").split()
 
 
 def uses_of_names(apiserver: Apiserver, access: Access) -> list[str]:
     """Say what on this control plane, apart from the way to the kubelets, needs a name to resolve."""
-    etcd = [process for process in apiserver.node.processes if process.name == "etcd"]
-    peers = (
-        process.flag(flag) or _environment(process).get(f"ETCD_{flag.upper().replace('-', '_')}", "")
-        for process in etcd
-        for flag in ("initial-cluster", "initial-advertise-peer-urls")
-    )
-    uses = {
-        "etcd's members reach one another by name": _hosts_in(",".join(peers)),
+    hosts_by_use = {
+        "etcd's members reach one another by name": list(_etcd_peer_hosts(apiserver)),
         "the apiservers reach etcd by name": _hosts_in(apiserver.process.flag("etcd-servers")),
-        "the API's endpoint is a name": [host for host, _port in api_endpoints(access)],
+        "the API's endpoint is a name": [endpoint.host for endpoint in api_endpoints(access)],
     }
-    names = {use: sorted({one for one in hosts if not is_address(one)} - {"localhost"}) for use, hosts in uses.items()}
-    return [f"{use} ({listing(own, limit=3)})" for use, own in names.items() if own]
+    uses = []
+    for use, hosts in hosts_by_use.items():
+        names = {host for host in hosts if not is_address(host) and host != "localhost"}
+        if names:
+            uses.append(f"{use} ({listing(sorted(names), limit=3)})")
+    return uses
+
+
+def _etcd_peer_hosts(apiserver: Apiserver) -> Iterator[str]:
+    for process in apiserver.node.processes:
+        if process.name != "etcd":
+            continue
+        for flag in ("initial-cluster", "initial-advertise-peer-urls"):
+            variable = "ETCD_" + flag.upper().replace("-", "_")
+            yield from _hosts_in(process.flag(flag) or _environment(process).get(variable, ""))
 
 
 def _hosts_in(urls: str) -> list[str]:
-    return [host for url in urls.split(",") for host, _port in _host_and_port(url.rpartition("=")[2])]
+    """Return the hosts in a list of URLs, each of which may come after `name=`."""
+    endpoints = [_endpoint(url.rpartition("=")[2]) for url in urls.split(",")]
+    return [endpoint.host for endpoint in endpoints if endpoint]
 
 
-def _host_and_port(url: str) -> Iterator[tuple[str, int | None]]:
+def _endpoint(url: str) -> Endpoint | None:
+    """Read a URL, or a host with or without a port."""
     with contextlib.suppress(ValueError):
         parts = urlsplit(url if "//" in url else f"//{url}")
         if parts.hostname and re.fullmatch(r"[\w.:-]+", parts.hostname):
-            yield parts.hostname, parts.port or (443 if parts.scheme else None)
+            default_port = 443 if parts.scheme else None
+            return Endpoint(parts.hostname, parts.port or default_port)
+    return None
 
 
 def _own_addresses(host: str) -> list[str]:
-    """On a loopback address each node has an endpoint of its own, which no other client uses."""
-    with contextlib.suppress(OSError, ValueError):
-        found = {str(info[4][0]) for info in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)} if host else ()
-        return [address for address in found if not is_loopback(address) and is_local(address)]
-    return []
+    """Return the host's addresses that are this node's. A loopback address serves no other node, and is left out."""
+    try:
+        answers = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, ValueError):
+        return []
+    addresses = {str(socket_address[0]) for *_rest, socket_address in answers}
+    return [address for address in sorted(addresses) if not is_loopback(address) and is_local(address)]
 
 
 def _environment(process: Process) -> dict[str, str]:
-    settings = os.fsdecode(read_proc(process.pid, "environ")).split("\0")
-    return {name: value for name, _sign, value in (setting.partition("=") for setting in settings)}
+    variables = {}
+    for assignment in os.fsdecode(read_proc(process.pid, "environ")).split("\0"):
+        name, _sign, value = assignment.partition("=")
+        variables[name] = value
+    return variables

@@ -15,13 +15,14 @@ from .._pods.node_file import FileOptions
 from .._system.proc import read_system_file
 from .._system.processes import Process, wait_until_clear
 from .._system.systemd import members, service_name, systemctl, unit_of
-from .readiness import CannotListPodsError, watch
+from .outcome import NoRestartError, Outcome
+from .readiness import ReadyPods, watch
 
 
 class WorkerResult(NamedTuple):
     """The module kubelet_restart documents the fields."""
 
-    outcome: str
+    outcome: Outcome
     reason: str = ""
     notes: Sequence[str] = ()
 
@@ -31,18 +32,20 @@ class RestartError(Error):
 
 
 def unit(node: Installation, kubelet: Process, given: str | None) -> str:
-    found = given or unit_of(kubelet, node.distribution.kubelet_units, node.distribution.programs)
-    if not found:
+    """Return the name of kubelet's unit, or raise Error."""
+    name = given or unit_of(kubelet, node.distribution.kubelet_units, node.distribution.programs)
+    if not name:
         raise Error(
             f"No systemd unit was found that runs kubelet (process {kubelet.pid}). "
             "Set kubelet_unit (in the role, rolling_restart_kubelet_unit)."
         )
-    return found
+    return name
 
 
 def holds_control_plane(node: Installation, name: str) -> bool:
     """Whether a restart of the unit would also hit an apiserver or etcd."""
-    distribution, processes = node.distribution, node.control_plane()
+    distribution = node.distribution
+    processes = node.control_plane()
     if service_name(name) in map(service_name, distribution.server_units):
         return True
     if distribution.unit_owns_pods and (processes or node.apiserver_is_set_up()):
@@ -64,10 +67,10 @@ def restart(kubelet: Process, name: str, timeout: float) -> float:
         return _health_problem(new)
 
     systemctl("restart", "--no-block", "--", name)
-    last = wait_until_clear(problem, timeout)
-    if last:
+    cause = wait_until_clear(problem, timeout)
+    if cause:
         raise Error(
-            f"kubelet did not come back within {timeout:g} s of restarting {name}: {last}. See `journalctl -u {name}`."
+            f"kubelet did not come back within {timeout:g} s of restarting {name}: {cause}. See `journalctl -u {name}`."
         )
     return successors[-1].start_time()
 
@@ -75,23 +78,22 @@ def restart(kubelet: Process, name: str, timeout: float) -> float:
 def restart_worker(
     given_unit: str | None, file: FileOptions, force: bool, timeout: float, check_mode: bool
 ) -> WorkerResult:
+    """Restart kubelet if it is older than the hosts file, and that harms nothing. Wait for its pods."""
     node = installation()
     kubelet = node.kubelet()
     if kubelet is None:
-        return WorkerResult("absent")
+        return WorkerResult(Outcome.ABSENT)
     node_file = file.read()
     if not force and not node_file.would_change and kubelet.start_time() >= node_file.changed_at():
-        return WorkerResult("current")
+        return WorkerResult(Outcome.CURRENT)
     name = unit(node, kubelet, given_unit)
-    if holds_control_plane(node, name):
-        return WorkerResult("skipped", f"The unit {name} also holds an apiserver or etcd, so this is no worker.")
-    pods, notes = None, []
+    notes: list[str] = []
     try:
-        pods = watch(kubelet)
-    except Error as error:
-        if not force and not isinstance(error, CannotListPodsError):
-            return WorkerResult("skipped", f"A restart could not be checked. {error}.")
-        notes.append(f"{error}, so the restart did not wait for them.")
+        if holds_control_plane(node, name):
+            raise NoRestartError(f"The unit {name} also holds an apiserver or etcd, so this is no worker")
+        pods = _pods_to_await(kubelet, force, notes)
+    except NoRestartError as refusal:
+        return WorkerResult(refusal.outcome, refusal.reason)
     try:
         if not check_mode:
             started = restart(kubelet, name, timeout)
@@ -99,19 +101,43 @@ def restart_worker(
                 pods.await_new_kubelet(started, timeout)
     except Error as error:
         raise RestartError(str(error)) from None
-    return WorkerResult("restarted", notes=notes)
+    return WorkerResult(Outcome.RESTARTED, notes=notes)
+
+
+def _pods_to_await(kubelet: Process, force: bool, notes: list[str]) -> ReadyPods | None:
+    """Return the node's pods, if they can be seen. Raise NoRestartError if a restart would end one, or might."""
+    try:
+        pods = watch(kubelet)
+    except Error as error:
+        if not force:
+            raise NoRestartError(f"A restart could not be checked. {error}") from None
+        notes.append(f"{error}, so the restart did not wait for them.")
+        return None
+    if pods:
+        pods.require_all_admitted()
+    return pods
 
 
 def setting(kubelet: Process, flag: str, key: str, default: str) -> str:
-    """A flag outranks the drop-ins, and those outrank the configuration file."""
-    drop_ins = os.walk(kubelet.path(kubelet.flag("config-dir"))) if kubelet.flag("config-dir") else ()
-    paths = [os.path.join(folder, name) for folder, _, names in drop_ins for name in names if name.endswith(".conf")]
-    # kubelet takes a folder's files and subfolders together, in the order of their names.
-    for path in [kubelet.path(kubelet.flag("config")), *sorted(paths, key=lambda path: path.split("/"))]:
+    """Return one of kubelet's settings. A flag outranks the drop-ins, and those outrank the configuration file."""
+    value = default
+    for path in [kubelet.path(kubelet.flag("config")), *_drop_ins(kubelet)]:
         text = read_system_file("/", path).decode("utf-8-sig", "replace")
-        found = re.search(rf"""(?:^|[{{,])\s*"?{key}"?\s*:\s*["']?([\w.:]+)""", text, re.M)
-        default = found[1] if found else default
-    return kubelet.flag(flag, default)
+        match = re.search(rf"""(?:^|[{{,])\s*"?{key}"?\s*:\s*["']?([\w.:]+)""", text, re.M)
+        if match:
+            value = match[1]
+    return kubelet.flag(flag, value)
+
+
+def _drop_ins(kubelet: Process) -> list[str]:
+    """Return their paths in kubelet's order, which takes a folder's files and subfolders together, by name."""
+    top = kubelet.flag("config-dir")
+    if not top:
+        return []
+    paths = []
+    for folder, _subfolders, names in os.walk(kubelet.path(top)):
+        paths += [os.path.join(folder, name) for name in names if name.endswith(".conf")]
+    return sorted(paths, key=lambda path: path.split("/"))
 
 
 def _health_problem(kubelet: Process) -> str:
@@ -119,7 +145,9 @@ def _health_problem(kubelet: Process) -> str:
     if not port:  # switched off
         return ""
     address = setting(kubelet, "healthz-bind-address", "healthzBindAddress", "127.0.0.1")
-    connection = http.client.HTTPConnection("127.0.0.1" if address in ("0.0.0.0", "::") else address, port, timeout=5)
+    if address in ("0.0.0.0", "::"):
+        address = "127.0.0.1"
+    connection = http.client.HTTPConnection(address, port, timeout=5)
     try:
         connection.request("GET", "/healthz")
         status = connection.getresponse().status

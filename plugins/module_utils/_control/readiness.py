@@ -20,6 +20,8 @@ from .._kubeapi.client import Api, Client, ForbiddenError
 from .._kubeapi.nodes import NODES
 from .._system.identity import host_name
 from .._system.processes import Process, wait_until_clear
+from . import admission
+from .outcome import NoRestartError
 
 # From the first sign of a new kubelet's work until its probes are scheduled, and their results have got to the API.
 _MARGIN = 3
@@ -47,29 +49,45 @@ class PodStatus(NamedTuple):
 
     @classmethod
     def of(cls, pod: Mapping[str, Any]) -> PodStatus:
-        metadata, spec, status = pod["metadata"], pod.get("spec") or {}, pod.get("status") or {}
-        ready: Mapping[str, str] = next((one for one in status.get("conditions") or [] if one["type"] == "Ready"), {})
+        metadata = pod["metadata"]
+        spec = pod.get("spec") or {}
+        status = pod.get("status") or {}
+        conditions = {condition["type"]: condition for condition in status.get("conditions") or ()}
+        ready = conditions.get("Ready", {})
         containers = [*spec.get("containers", ()), *spec.get("initContainers", ())]
-        probes = [one[kind] for one in containers for kind in ("readinessProbe", "startupProbe") if kind in one]
+        readiness_probes = [container["readinessProbe"] for container in containers if "readinessProbe" in container]
+        startup_probes = [container["startupProbe"] for container in containers if "startupProbe" in container]
         # A pod that the new kubelet refuses is Failed too, but with a reason.
-        ended = status.get("phase") in ("Succeeded", "Failed") and not status.get("reason")
+        has_ended = status.get("phase") in ("Succeeded", "Failed") and not status.get("reason")
         return cls(
-            f"{metadata['namespace']}/{metadata['name']}",
-            ready.get("status") == "True",
-            ready.get("lastTransitionTime", ""),
-            [probe.get("periodSeconds", 10) for probe in probes],
-            any("readinessProbe" in one for one in containers),
-            leaving=ended or "deletionTimestamp" in metadata,
+            title=f"{metadata['namespace']}/{metadata['name']}",
+            ready=ready.get("status") == "True",
+            since=ready.get("lastTransitionTime", ""),
+            periods=[probe.get("periodSeconds", 10) for probe in (*readiness_probes, *startup_probes)],
+            has_readiness_probe=bool(readiness_probes),
+            leaving=has_ended or "deletionTimestamp" in metadata,
             static_uid=metadata.get("annotations", {}).get("kubernetes.io/config.hash", ""),
         )
 
 
 class ReadyPods:
-    """The Node's pods that are Ready when this is made, less the static pod `but`."""
+    """The Node's pods that are Ready when this is made, less the static pod with the UID `but`."""
 
     def __init__(self, api: Api, node: str, but: str | None = None) -> None:
-        self._api, self._node = api, quote(node, safe="")
-        self._before = {uid: pod for uid, pod in self._pods().items() if pod.ready and pod.static_uid != but}
+        self._api = api
+        self._node = quote(node, safe="")
+        documents = self._list()
+        statuses = _statuses(documents)
+        self._before = {uid: pod for uid, pod in statuses.items() if pod.ready and pod.static_uid != but}
+        self._misfits = admission.misfits(documents, self._read_node()) if documents else []
+
+    def require_all_admitted(self) -> None:
+        """Raise NoRestartError if a new kubelet would end any of the Node's pods, Ready or not."""
+        if self._misfits:
+            raise NoRestartError(
+                f"A new kubelet would end pods that no longer fit this Node: {listing(self._misfits, limit=10)}. "
+                "Restore the Node's labels, or move those pods, before kubelet next restarts"
+            )
 
     def await_new_kubelet(self, started: float, timeout: float) -> None:
         """Wait until the kubelet that began at the wall-clock time `started` has found them all Ready."""
@@ -79,6 +97,8 @@ class ReadyPods:
         self.require_ready(timeout, deadline - time.monotonic())
 
     def _await_probes(self, started: float, deadline: float) -> None:
+        """Wait until the new kubelet has run every probe, or the time is up."""
+
         def wait(problem: Callable[[], str]) -> None:
             wait_until_clear(problem, deadline - time.monotonic(), _INTERVAL)
 
@@ -90,14 +110,15 @@ class ReadyPods:
 
         def is_unprobed(old: PodStatus, pod: PodStatus) -> bool:
             has_turn_to_come = bool(pod.periods) and time.monotonic() < at_work + max(pod.periods) + _MARGIN
-            return not pod.ready or has_turn_to_come or (resets and pod.has_readiness_probe and pod.since == old.since)
+            has_reset_to_come = resets and pod.has_readiness_probe and pod.since == old.since
+            return not pod.ready or has_turn_to_come or has_reset_to_come
 
-        wait(lambda: self._those(is_unprobed))
+        wait(lambda: self._titles(is_unprobed))
 
-    def require_ready(self, timeout: float, left: float | None = None) -> None:
-        unready = wait_until_clear(
-            lambda: self._those(lambda _old, pod: not pod.ready), timeout if left is None else left, _INTERVAL
-        )
+    def require_ready(self, timeout: float, seconds_left: float | None = None) -> None:
+        """Wait for what is left of the timeout, and raise Error unless they are all Ready by then."""
+        patience = timeout if seconds_left is None else seconds_left
+        unready = wait_until_clear(lambda: self._titles(lambda _old, pod: not pod.ready), patience, _INTERVAL)
         if unready:
             raise Error(
                 f"Pods that were Ready before the restart are not Ready again within {timeout:g} s: {unready}. "
@@ -117,9 +138,9 @@ class ReadyPods:
         return "" if renewed >= start else "silent"
 
     def _kubelet_resets_ready(self) -> bool:
-        """If it does, each pod with a readiness probe shows a new time of Ready. In doubt, that is waited for."""
+        """Whether a new kubelet gives each pod with a readiness probe a new time of Ready. In doubt, it does."""
         try:
-            node = self._api.get(f"{NODES}/{self._node}").document("read the Node")
+            node = self._read_node()
         except Error:
             return True
         version = node.get("status", {}).get("nodeInfo", {}).get("kubeletVersion", "")
@@ -133,7 +154,8 @@ class ReadyPods:
             return str(error)
         return "idle" if reset and not any(reset) else ""
 
-    def _those(self, is_awaited: Callable[[PodStatus, PodStatus], bool]) -> str:
+    def _titles(self, is_awaited: Callable[[PodStatus, PodStatus], bool]) -> str:
+        """List the pods that are awaited, by their old and their present status, or say why the API does not tell."""
         try:
             return listing(sorted(pod.title for old, pod in self._staying() if is_awaited(old, pod)))
         except Error as error:
@@ -141,30 +163,38 @@ class ReadyPods:
 
     def _staying(self) -> list[tuple[PodStatus, PodStatus]]:
         """Return the old and the present status of each pod that should be Ready again."""
-        pods = self._pods()
+        pods = _statuses(self._list())
         return [(old, pods[uid]) for uid, old in self._before.items() if uid in pods and not pods[uid].leaving]
 
-    def _pods(self) -> dict[str, PodStatus]:
+    def _list(self) -> list[admission.Document]:
         answer = self._api.get(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self._node}")
-        items = answer.document("list the node's pods").get("items") or []
-        return {pod["metadata"]["uid"]: PodStatus.of(pod) for pod in items}
+        return answer.document("list the node's pods").get("items") or []
+
+    def _read_node(self) -> admission.Document:
+        node: admission.Document = self._api.get(f"{NODES}/{self._node}").document("read the Node")
+        return node
 
 
-def watch(kubelet: Process, own: Api | None = None, but: str | None = None) -> ReadyPods | None:
-    """Look through this node's own apiserver, or else as kubelet does. Return None if kubelet has no API."""
+def _statuses(pods: Sequence[admission.Document]) -> dict[str, PodStatus]:
+    return {pod["metadata"]["uid"]: PodStatus.of(pod) for pod in pods}
+
+
+def watch(kubelet: Process, local_api: Api | None = None, but: str | None = None) -> ReadyPods | None:
+    """Note the node's pods, through its own apiserver or else as kubelet does. Return None if kubelet has no API."""
     path = kubelet.flag("kubeconfig")
     if not path:
         return None
-    name = kubelet.flag("hostname-override").lower() or host_name()
-    apis, cause = [own] if own else [], ""
+    node_name = kubelet.flag("hostname-override").lower() or host_name()
+    apis = [local_api] if local_api else []
+    cause = f"{path} may not list them"
     try:
         credentials = kubeconfig.load(path)
-        name = credentials.node_name() or name
+        node_name = credentials.node_name() or node_name
         server = urlsplit(credentials.server)
         apis.append(Api(Client(credentials), server.hostname or "", server.port or 443))
     except (Error, ValueError) as error:
         cause = f"{path} is not usable: {error}"
     for api in apis:
         with contextlib.suppress(ForbiddenError):
-            return ReadyPods(api, name, but)
-    raise CannotListPodsError(f"The node's pods can't be watched ({cause or f'{path} may not list them'})")
+            return ReadyPods(api, node_name, but)
+    raise CannotListPodsError(f"The node's pods can't be watched ({cause})")

@@ -9,6 +9,7 @@ import fcntl
 import os
 import signal
 import time
+from enum import Enum
 from typing import Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
@@ -16,22 +17,31 @@ from .._distros.detect import installation
 from .._kubeapi.client import Api, ForbiddenError, is_local
 from .._kubeapi.restart_lease import LeaseUnavailableError, RestartLease
 from .._pods.node_file import FileOptions, faults
-from .._system.processes import pod_uid, wait_until_clear
+from .._system.processes import pod_uid, wait_until, wait_until_clear
 from . import kubelet, readiness
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError, running
 from .endpoints import served_endpoint
 from .method import DRAIN, Method, choose, stop
+from .outcome import NoRestartError, Outcome
 from .peers import PATIENCE, Peer, discover, unwell
 from .records import RestartResult
 
 LOCK = "/run/kubehosts-restart.lock"
 
 
+class PeerDiscovery(str, Enum):
+    """Whether the API is asked for further control planes."""
+
+    NEVER = "never"
+    TRY = "try"
+    REQUIRE = "require"
+
+
 class Request(NamedTuple):
     """The module control_plane_restart documents the fields."""
 
     peers: Sequence[Peer] = ()
-    discover_peers: str = "never"
+    discover_peers: PeerDiscovery = PeerDiscovery.NEVER
     not_peers: Sequence[str] = ()
     hold: str | None = None
     force: bool = False
@@ -41,12 +51,6 @@ class Request(NamedTuple):
     kubelet_unit: str | None = None
     kubeconfig: str | None = None
     file: FileOptions = FileOptions()
-
-
-class _NoRestartError(Exception):
-    def __init__(self, reason: str = "", outcome: str = "skipped") -> None:
-        super().__init__(reason and reason.rstrip(".") + ".")
-        self.outcome = outcome
 
 
 def lease_seconds(request: Request, shutdown_delay: float) -> int:
@@ -62,62 +66,90 @@ class Restart:
         self.changed = False
 
     def run(self) -> RestartResult:
-        """Raise Error if something that was restarted has not come back."""
+        """Make the restart, or say why not. Raise Error if something that was restarted has not come back."""
+        lock = contextlib.nullcontext() if self._check_mode else _locked(self._request.timeout)
         try:
-            with contextlib.nullcontext() if self._check_mode else _locked(self._request.timeout):
-                return RestartResult("restarted", "", round(self._restart(), 1), self._notes)
-        except _NoRestartError as verdict:
-            return RestartResult(verdict.outcome, str(verdict), 0, self._notes)
+            with lock:
+                downtime = self._restart()
+        except NoRestartError as refusal:
+            return RestartResult(refusal.outcome, refusal.reason, 0, self._notes)
         except LeaseUnavailableError as error:
-            return RestartResult("skipped", f"{error}.", 0, self._notes)
+            return RestartResult(Outcome.SKIPPED, f"{error}.", 0, self._notes)
+        return RestartResult(Outcome.RESTARTED, "", round(downtime, 1), self._notes)
 
     def _restart(self) -> float:
+        """Return the apiserver's downtime, or raise NoRestartError."""
         request = self._request
         old, access = self._apiserver_to_restart()
         api = access.api
         if request.hold:
-            raise _NoRestartError(request.hold)
+            raise NoRestartError(request.hold)
         try:
             peers = self._peers(old, api)
             method = choose(old, request.kubelet_unit)
         except Error as error:
-            raise _NoRestartError(str(error)) from None
-        self._require_no_endpoint(old, access)
+            raise NoRestartError(str(error)) from None
+        self._require_no_outage(old, access)
         lease = RestartLease(api.client, [old.address, *(peer.address for peer in peers)], old.port)
         if self._check_mode:
-            self._require_lease(not peers or lease.may_be_created())
+            if peers and not lease.may_be_created():
+                self._do_without_lease()
             _require_ready(peers, api)
+            self._check_pods(old, api, method)
             self.changed = True
             return 0
 
         # From here on, stopping halfway is worse than finishing with nobody listening.
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        with lease.held(lease_seconds(request, old.shutdown_delay)) if peers else contextlib.nullcontext(True) as held:
-            self._require_lease(held)
+        if not peers:
+            return self._replace(old, access, method, peers)
+        with lease.held(lease_seconds(request, old.shutdown_delay)) as is_held:
+            if not is_held:
+                self._do_without_lease()
             return self._replace(old, access, method, peers)
 
-    def _require_lease(self, held: bool) -> None:
+    def _do_without_lease(self) -> None:
         reason = f"The credentials may not create the Lease that keeps two runs' restarts apart. {KUBECONFIG_ADVICE}."
-        if not (held or self._request.force):
-            raise _NoRestartError(reason)
-        self._notes += [] if held else [reason]
+        if not self._request.force:
+            raise NoRestartError(reason)
+        self._notes.append(reason)
 
-    def _require_no_endpoint(self, apiserver: Apiserver, access: Access) -> None:
-        if not self._request.force and (cause := served_endpoint(apiserver, access)):
-            raise _NoRestartError(f"{cause}, so a restart would be an outage")
+    def _require_no_outage(self, apiserver: Apiserver, access: Access) -> None:
+        """Unless forced, refuse a restart that would take the cluster's endpoint down, or might."""
+        if self._request.force:
+            return
+        risk = apiserver.node.distribution.restart_risk
+        if risk:
+            raise NoRestartError(f"{risk}, so it is restarted only with force (in the role, rolling_restart_force)")
+        cause = served_endpoint(apiserver, access)
+        if cause:
+            raise NoRestartError(f"{cause}, so a restart would be an outage")
 
-    def _replace(self, old: Apiserver, access: Access, method: Method, peers: Sequence[Peer]) -> float:
-        api, timeout, settled_at = access.api, self._request.timeout, time.monotonic() + self._request.settle
-        _require_ready(peers, api)
-        pods = None
+    def _check_pods(self, old: Apiserver, api: Api, method: Method) -> tuple[Method, readiness.ReadyPods | None]:
+        """Return the method that harms none of the node's pods, and the pods to wait for."""
+        if method.kubelet is None:
+            return method, None
         try:
             # The apiserver's own pod turns Ready only at kubelet's pace. We ask the process.
-            pods = method.kubelet and readiness.watch(method.kubelet, api, but=pod_uid(old.process.cgroup()))
+            pods = readiness.watch(method.kubelet, api, but=pod_uid(old.process.cgroup()))
         except readiness.CannotListPodsError as error:
+            if method.takes_kubelet and not self._request.force:
+                raise NoRestartError(f"A restart could not be checked. {error}") from None
             self._notes.append(f"{error}, so the restart left kubelet alone if it could, and did not wait for them.")
-            method = method._replace(kubelet_unit=None)
+            return method._replace(kubelet_unit=None), None
         except Error as error:
-            raise _NoRestartError(f"A restart could not be checked. {error}") from None
+            raise NoRestartError(f"A restart could not be checked. {error}") from None
+        if pods and method.restarts_kubelet:
+            pods.require_all_admitted()
+        return method, pods
+
+    def _replace(self, old: Apiserver, access: Access, method: Method, peers: Sequence[Peer]) -> float:
+        """Restart kubelet and then the apiserver, wait for both and for the pods, and return the downtime."""
+        api = access.api
+        timeout = self._request.timeout
+        settled_at = time.monotonic() + self._request.settle
+        _require_ready(peers, api)
+        method, pods = self._check_pods(old, api, method)
         if method.kubelet and method.kubelet_unit:
             self.changed = True
             # This also makes kubelet forget earlier restarts, for which it would back off by up to five minutes.
@@ -129,7 +161,7 @@ class Restart:
         # The file is as it was when we looked, unless someone has written it meanwhile.
         self._require_no_loss(old)
         # A floating address may have come here.
-        self._require_no_endpoint(old, access)
+        self._require_no_outage(old, access)
         self.changed = True
         closed_at = stop(old, method.unit)
         new = self._await_successor(old, api, method)
@@ -141,44 +173,48 @@ class Restart:
         return downtime
 
     def _peers(self, apiserver: Apiserver, api: Api) -> list[Peer]:
+        """Return the other control planes. Raise Error if they are not known, or there are none."""
         request = self._request
         peers = [peer for peer in request.peers if not is_local(peer.address)]
         try:
-            peers += discover(apiserver, api, peers, request.not_peers) if request.discover_peers != "never" else []
-        except Error as error:
-            forbidden = isinstance(error, ForbiddenError)
-            if not forbidden or request.discover_peers == "require":
-                advice = f". {KUBECONFIG_ADVICE}" if forbidden else ""
-                raise Error(f"The other control planes are not known. {error}{advice}") from None
+            if request.discover_peers is not PeerDiscovery.NEVER:
+                peers += discover(apiserver, api, peers, request.not_peers)
+        except ForbiddenError as error:
+            if request.discover_peers is PeerDiscovery.REQUIRE:
+                raise Error(f"The other control planes are not known. {error}. {KUBECONFIG_ADVICE}") from None
             self._notes.append(f"The credentials may not list the control planes. {KUBECONFIG_ADVICE}.")
+        except Error as error:
+            raise Error(f"The other control planes are not known. {error}") from None
         if not peers and not request.force:
             raise Error("It is the only control plane, so a restart would be an outage")
         return peers
 
     def _apiserver_to_restart(self) -> tuple[Apiserver, Access]:
+        """Return this node's apiserver, if it is ready, is due for a restart, and would lose no name by one."""
         request = self._request
         if installation().kind().apiserver == "none":
-            raise _NoRestartError(outcome="absent")
+            raise NoRestartError(outcome=Outcome.ABSENT)
         apiserver, access = _ready_apiserver(request.kubeconfig)
         if not (request.force or request.reconnect or apiserver.copy(request.file.read()).stale):
-            raise _NoRestartError(outcome="current")
+            raise NoRestartError(outcome=Outcome.CURRENT)
         if isinstance(access, NoAccessError):
-            raise _NoRestartError(f"A restart could not be checked. {access}")
+            raise NoRestartError(f"A restart could not be checked. {access}")
         self._notes += access.notes
         self._require_no_loss(apiserver)
         return apiserver, access
 
     def _require_no_loss(self, apiserver: Apiserver) -> None:
-        """A new container gets the node's file as it is, and nothing of the old one's."""
+        """Refuse a restart that costs the apiserver a right name. A new container gets only the node's file."""
         copy = apiserver.copy(self._request.file.read())
         fault = faults([copy])
         if fault:
-            raise _NoRestartError(f"A restart would hand the apiserver a fault: {fault}")
+            raise NoRestartError(f"A restart would hand the apiserver a fault: {fault}")
         if copy.own and not self._request.force:
-            raise _NoRestartError(f"A restart would drop names that only the apiserver's copy has: {listing(copy.own)}")
+            raise NoRestartError(f"A restart would drop names that only the apiserver's copy has: {listing(copy.own)}")
 
     def _await_successor(self, old: Apiserver, api: Api, method: Method) -> Apiserver:
-        found = []
+        """Return the new apiserver once it is ready and sees the node's names, or raise Error."""
+        successors = []
 
         def problem() -> str:
             if old.process.is_running():
@@ -186,29 +222,28 @@ class Restart:
             new = running()
             if new is None:
                 return "no new process is running"
-            found.append(new)
+            successors.append(new)
             unready = Api(api.client, new.address, new.port).readiness()
             if unready:
                 return f"the new process is not ready ({unready})"
             try:
-                stale = new.copy(self._request.file.read()).stale
+                is_stale = new.copy(self._request.file.read()).stale
             except Error as error:
                 return str(error)
-            return "the new process does not see the node's names" if stale else ""
+            return "the new process does not see the node's names" if is_stale else ""
 
-        last = wait_until_clear(problem, self._request.timeout)
-        if last:
-            unit = method.unit or method.kubelet_unit
-            logs = [f"`journalctl -u {unit}`"] * bool(unit) + ["/var/log/pods/*kube-apiserver*"] * (not method.unit)
+        cause = wait_until_clear(problem, self._request.timeout)
+        if cause:
             raise Error(
-                f"The apiserver did not come back within {self._request.timeout:g} s of its restart: {last}. "
-                f"See {' and '.join(logs)} on this node, and restart no other control plane until it is back."
+                f"The apiserver did not come back within {self._request.timeout:g} s of its restart: {cause}. "
+                f"See {method.logs()} on this node, and restart no other control plane until it is back."
             )
-        return found[-1]
+        return successors[-1]
 
 
 def _ready_apiserver(kubeconfig: str | None) -> tuple[Apiserver, Access | NoAccessError]:
-    found: list[tuple[Apiserver, Access | NoAccessError]] = []
+    """Return the apiserver once it is ready, or can't be asked whether it is. Raise NoRestartError if it is down."""
+    sightings: list[tuple[Apiserver, Access | NoAccessError]] = []
 
     def problem() -> str:
         apiserver = running()
@@ -216,44 +251,44 @@ def _ready_apiserver(kubeconfig: str | None) -> tuple[Apiserver, Access | NoAcce
             return "not running"
         try:
             access = apiserver.sign_in(kubeconfig)
-            found.append((apiserver, access))
+            sightings.append((apiserver, access))
             unready = access.api.readiness()
         except NoAccessError as error:
-            found.append((apiserver, error))
+            sightings.append((apiserver, error))
             return ""
         except Error as error:
             unready = str(error)
-        return unready and f"not ready ({unready})"
+        return f"not ready ({unready})" if unready else ""
 
-    last = wait_until_clear(problem, PATIENCE, interval=0.5)
-    if last:
-        raise _NoRestartError(f"Its apiserver is {last}", "down")
-    return found[-1]
+    cause = wait_until_clear(problem, PATIENCE, interval=0.5)
+    if cause:
+        raise NoRestartError(f"Its apiserver is {cause}", Outcome.DOWN)
+    return sightings[-1]
 
 
 def _require_ready(peers: Sequence[Peer], api: Api) -> None:
     problems = unwell(peers, api)
     if problems:
-        raise _NoRestartError(f"Another control plane's apiserver is not ready ({problems})")
+        raise NoRestartError(f"Another control plane's apiserver is not ready ({problems})")
 
 
 @contextlib.contextmanager
 def _locked(timeout: float) -> Iterator[None]:
-    """A run that was killed on the controller may still be at work here."""
+    """Hold the node's lock. A run that was killed on the controller may still be at work here."""
 
-    def problem() -> str:
+    def take() -> bool:
         try:
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            return "held"
-        return ""
+            return False
+        return True
 
     try:
         fd = os.open(LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     except OSError as error:
         raise Error(f"Could not open {LOCK}: {error.strerror}. Run this as root (become: true).") from None
     try:
-        if wait_until_clear(problem, timeout):
+        if not wait_until(take, timeout):
             raise Error(f"Another run has been restarting this control plane for over {timeout:g} s. Let it finish.")
         yield
     finally:

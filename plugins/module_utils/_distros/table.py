@@ -60,6 +60,8 @@ class Distribution(NamedTuple):
     address_types: tuple[str, ...] = ("Hostname", "InternalDNS", "InternalIP", "ExternalDNS", "ExternalIP")
     # Why the apiserver must not be restarted from here, or nothing.
     restart_refusal: Callable[[Process], str] = lambda process: ""
+    # Why it is restarted only when that is forced, or nothing.
+    restart_risk: str = ""
     # Administrators' kubeconfigs.
     kubeconfigs: tuple[str, ...] = ()
     # Labels that mark a control plane's Node.
@@ -284,6 +286,10 @@ RKE2 = Distribution(
     ),
     apiserver_is_off=lambda root: _rancher_is_etcd_only("rke2", root),
     address_types=BY_ADDRESS,
+    restart_risk=(
+        "On RKE2 there is no telling which server holds the cluster's endpoint, and repeated stops of the apiserver can"
+        " bring down its supervisor"
+    ),
     kubeconfigs=("/etc/rancher/rke2/rke2.yaml",),
     kubelet_units=("rke2-server", "rke2-agent"),
     server_units=("rke2-server",),

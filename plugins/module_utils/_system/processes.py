@@ -161,3 +161,8 @@ def wait_until_clear(problem: Callable[[], str], timeout: float, interval: float
         if not answer or time.monotonic() >= deadline:
             return answer
         time.sleep(interval)
+
+
+def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
+    """Return whether the condition came to hold in time."""
+    return not wait_until_clear(lambda: "" if condition() else "not yet", timeout)

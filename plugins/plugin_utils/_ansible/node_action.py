@@ -18,7 +18,7 @@ from .._report.run import TaskResult
 from .._report.summary import inventory_errors
 from .._table import values
 from .._table.plan import ROLE, Membership, Plan
-from .._table.settings import hosts_path, is_system, node_options, restart_pause
+from .._table.settings import hosts_path, is_system, node_options, restart_pause, restarts_are_enabled
 from .._table.values import InvalidError, Variables
 from .action import Action, Result, failed, nothing_to_do
 
@@ -90,6 +90,10 @@ class NodeAction(Action):
     def require_real_file(self) -> None:
         if not self.is_real:
             raise NothingToDoError("etchosts_path is not /etc/hosts, so no pod or service reads it.")
+
+    def require_restarts_enabled(self) -> None:
+        if not restarts_are_enabled(self.variables):
+            raise NothingToDoError("rolling_restart_enabled is false.")
 
     def require_control_plane(self) -> None:
         self.require_real_file()

@@ -24,7 +24,7 @@ from .member import Member
 from .plan import Plan
 from .rows import Row
 from .selection import MAX_HOSTS, Inventory, add_nodes_found_in_api, select
-from .settings import ClusterSettings, Service, invalid, misspelt, node_options
+from .settings import ClusterSettings, Service, invalid, misspelt, node_options, restarts_are_enabled
 from .values import InvalidError, UnknownError, Variables
 
 BOM = "\ufeff"
@@ -57,9 +57,23 @@ class Planner:
         self.nodes = set(self.selection.nodes)
         listed = {host: self.variables[host] for host in self.selection.listed}
         self.settings = ClusterSettings(listed, inventory.overrides, self.findings)
+        self.allows_restarts = self._any_node_allows_restarts()
         self.kubespray = group_rules.is_kubespray(inventory.groups)
         names = inventory.overrides.names.union(*(variables.names for variables in self.variables.values()))
         self.findings += misspelt(names, known.variables)
+
+    def _any_node_allows_restarts(self) -> bool:
+        """Read rolling_restart_enabled on every node, so that a bad value is reported before anything is written."""
+        voices = {node: self.variables[node] for node in self.selection.nodes}
+        if "rolling_restart_enabled" in self.inventory.overrides.names:
+            voices = {"": self.inventory.overrides}
+        allowed = not voices
+        for host, variables in voices.items():
+            try:
+                allowed |= restarts_are_enabled(variables)
+            except InvalidError as error:
+                self.findings.append(invalid(error, host))
+        return allowed
 
     def plan(self, answers: Answers, *, uninstalling: bool = False) -> Plan:
         self.answers = answers

@@ -151,6 +151,10 @@ def node_options(variables: Variables, faults: list[InvalidError]) -> NodeOption
     return NodeOptions(Desired(**policies), **content)
 
 
+def restarts_are_enabled(variables: Variables) -> bool:
+    return variables.get("rolling_restart_enabled", values.flag) is not False
+
+
 def restart_pause(variables: Variables) -> int:
     """Return the seconds in which the load balancers readmit an apiserver that is ready again."""
     given = variables.get("rolling_restart_pause", values.seconds)

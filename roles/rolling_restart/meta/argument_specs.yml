@@ -7,9 +7,14 @@ argument_specs:
       - Restarts an apiserver only if it does not see the names in its node's hosts file, and only while every other
         control plane is ready. Stops at the first one that does not come back. etcd is never restarted.
     options:
+      rolling_restart_enabled:
+        description: With C(false), nothing is restarted, as with C(--skip-tags restart), and apiservers get the names in
+          place. It outranks the other variables here, and may be set in the inventory for all hosts or for some.
+        type: bool
+        default: true
       rolling_restart_force:
-        description: Restart even what is current, the only control plane, and one that serves the cluster's endpoint.
-          An unwell peer still prevents it.
+        description: Restart even what is current, the only control plane, one that serves the cluster's endpoint, and
+          one of RKE2. An unwell peer still prevents it, and so does a pod that a new kubelet would end.
         type: bool
         default: false
       rolling_restart_workers:

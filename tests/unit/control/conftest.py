@@ -11,6 +11,8 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.detect import identify
 from ansible_collections.kubehosts.cluster.plugins.module_utils._system import processes
 
+from tests.support.namespaces import with_mounts
+
 # A script's process is named after the script. Each one reports once its children have, and it can take SIGTERM.
 PROGRAM = f"""#!{sys.executable} -IS
 import json, os, signal, socket, subprocess, sys, time
@@ -41,10 +43,12 @@ class StandIns:
         self._folder, self._names, self._in_pods = folder, set(), set()
         self.started = []
 
-    def run(self, command, *children, unit=None, in_pod=False, **behaviour):
+    def run(self, command, *children, unit=None, in_pod=False, hosts=None, env=(), **behaviour):
+        """`hosts` is a file that the process gets in place of /etc/hosts."""
         main, *children = (self._command(one) for one in (command, *children))
-        env = {"STAND_IN": json.dumps({"children": children, **behaviour})}
-        process = subprocess.Popen(main, env=env, stdout=subprocess.PIPE, start_new_session=True)
+        env = {**dict(env), "PATH": os.environ["PATH"], "STAND_IN": json.dumps({"children": children, **behaviour})}
+        prefix = with_mounts({"/etc/hosts": hosts}) if hosts else []
+        process = subprocess.Popen([*prefix, *main], env=env, stdout=subprocess.PIPE, start_new_session=True)
         self.started.append(process)
         with process.stdout:
             assert process.stdout.readline()
@@ -54,10 +58,13 @@ class StandIns:
             self._in_pods.add(process.pid)
         return process
 
-    def installation(self):
+    def find(self, *names):
         sessions = {process.pid for process in self.started}
-        found = (one for one in processes.find(*self._names, need_root=False) if sessions & set(one.lineage()))
-        return identify([InPod(*one) if one.pid in self._in_pods else one for one in found], str(self._folder))
+        found = (one for one in processes.find(*names, need_root=False) if sessions & set(one.lineage()))
+        return [InPod(*one) if one.pid in self._in_pods else one for one in found]
+
+    def installation(self):
+        return identify(self.find(*self._names), str(self._folder))
 
     def _command(self, command):
         name, *arguments = command.split()

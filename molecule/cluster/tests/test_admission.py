@@ -1,0 +1,56 @@
+"""A new kubelet admits every pod again, and ends one that no longer fits its Node."""
+
+import pytest
+
+from tools.lab.base import wait_for
+from tools.lab.cluster import CP1, WA
+from tools.lab.workloads import Pod, apiserver_hosts
+
+SELECTOR = {"nodeSelector": {"disk": "ssd"}}
+TERM = {"matchExpressions": [{"key": "disk", "operator": "Exists"}]}
+AFFINITY = {
+    "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [TERM]}}}
+}
+
+
+def start_and_take_the_label_away(admin, node, **specs):
+    admin.kubectl("label", "node", node.name, "disk=ssd")
+    try:
+        admin.start(*(Pod(name, node, spec=spec) for name, spec in specs.items()))
+    finally:
+        admin.kubectl("label", "node", node.name, "disk-")
+
+
+def states(admin, *pods):
+    template = "--output=go-template={{.status.phase}}{{with .status.reason}} {{.}}{{end}}"
+    return [admin.kubectl("get", "pod", pod, template) for pod in pods]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_workers_kubelet_is_left_alone_where_a_new_one_would_end_a_pod(single, force):
+    start_and_take_the_label_away(single, WA, selects=SELECTOR, requires=AFFINITY)
+    WA.run("touch /etc/hosts")
+    before = single.pids()
+
+    result = single.module(WA, "kubelet_restart", force=force, timeout=30)
+
+    assert (states(single, "selects", "requires"), single.restarted_since(before)) == (["Running"] * 2, set())
+    assert result["outcome"] == "skipped"
+    assert "default/requires" in result["reason"]
+    assert "default/selects" in result["reason"]
+    if force:
+        WA.run("systemctl restart kubelet")
+        ended = ["Failed NodeAffinity"] * 2
+        wait_for("the new kubelet to end both", lambda: states(single, "selects", "requires") == ended)
+
+
+def test_a_control_plane_with_such_a_pod_gets_the_names_in_place(triple):
+    start_and_take_the_label_away(triple, CP1, selects=SELECTOR)
+    name, _address = triple.add_name(CP1)
+    before = triple.pids()
+
+    result = triple.scale(rolling_restart_timeout=30)
+
+    assert (result.rc, states(triple, "selects"), triple.restarted_since(before)) == (0, ["Running"], set())
+    assert "default/selects" in result.findings("restart_skipped")[0]["detail"]
+    assert name in apiserver_hosts(CP1)
