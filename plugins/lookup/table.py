@@ -12,6 +12,7 @@ author: kubehosts contributors (@kubehosts)
 description:
   - Gives the rows that C(etchosts_coredns) publishes, derived from the whole inventory by the role's rules.
   - They have no loopback address, none of C(etchosts_extra_entries), and no name under C(.svc).
+  - With C(etchosts_cluster), they are those of the cluster that the task's host is in.
   - It connects to nothing. A row that needs facts which Ansible does not have yet, or a Service's address, is an error.
 """
 
@@ -34,6 +35,7 @@ from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._base.errors import some
+from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.inventory import AnsibleView
 from ..plugin_utils._report.summary import inventory_errors
 from ..plugin_utils._table import rows
@@ -46,12 +48,16 @@ class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
         if terms or kwargs:
             raise AnsibleLookupError("kubehosts.cluster.table takes no arguments. Choose hosts with etchosts_hosts.")
-        view = AnsibleView(variables, None, self._templar, self._loader)  # type: ignore[arg-type]
-        plan = Planner(view.inventory(), view.vocabulary()).plan(Answers(can_ask=False))
-        if errors := plan._replace(findings=[*plan.findings, *view.findings()]).errors:
-            raise AnsibleLookupError(" ".join(inventory_errors(errors)))
+        # The answer is for this host's cluster, even in a play that spans several.
+        own_host = [str(variables["inventory_hostname"])]
+        view = AnsibleView(variables, private.current_task(), self._templar, self._loader, own_host)  # type: ignore[arg-type]
+        planner = Planner(view.inventory(), view.vocabulary())
+        planner.findings += view.findings()
+        plan = planner.plan(Answers(can_ask=False))
+        if plan.errors:
+            raise AnsibleLookupError(" ".join(inventory_errors(plan.errors)))
         table = cluster_wide_rows(plan)
-        if unknown := [row.owner for row in table if row.keep]:
+        if unknown := [row.owner for row in table if row.keep and not row.keep.optional]:
             raise AnsibleLookupError(
                 f"The table has no row yet for {some(unknown)}. Gather those hosts' facts first, or set their ip and "
                 "etchosts_name. A Service's address needs the API, which a lookup does not ask."

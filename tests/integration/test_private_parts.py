@@ -55,6 +55,7 @@ def test_each_private_part_gives_the_answer_that_we_rely_on(tmp_path):
         "pattern_terms": [["a", "!b[0:1]"], ["2001:db8::1"]],
         "hosts_matching": ["w1", "w2"],
         "untemplated_variables": True,
+        "current_task": "private_parts",
         "task_variables": ["w1 p 192.0.2.22", ["cp1"]],
         "parameter_names": ["of_play", "of_role", "of_task", "other_folder"],
         "default_names": ["of_defaults"],

@@ -31,25 +31,29 @@ TEMPLATES = {
     "outranked": "{{ shadowed }}",
     "extra": "{{ of_command_line }}",
     "mode": "dry-{{ ansible_check_mode | lower }}",
+    "connection": "at-{{ ansible_host }}",
+    "contested": "{{ of_host }}-{{ of_fact }}",
     "unsafe": "{{ marked }}",
 }
+OUTRANKED = {"contested": {"of_host": "wrong"}}
 VARIABLES = """
 outer: "{{ inner }}-outer"
 inner: "{{ inventory_hostname }}-{{ hostvars.lb1.label }}"
 where: north
 sites: {north: {name: "site-{{ hostvars.cp1.inventory_hostname }}"}}
-shadowed: wrong
 marked: !unsafe plain-text
 vip: 192.0.2.250
+shadowed: wrong
 loadbalancer_apiserver: {address: "{{ hostvars[groups.lb[0]].ansible_host | default(vip) }}"}
 etchosts_extra_entries: [{address: "{{ hostvars.lb1.ansible_host | default(vip) }}", names: [ingress]}]
 """
-PLAY_VARIABLES = "{of_play: 'for-{{ inventory_hostname }}', shadowed: by-the-play}"
+PLAY_VARIABLES = "{of_play: 'for-{{ inventory_hostname }}', shadowed: by-the-play, of_host: play, of_fact: wrong}"
 DEBUG = f"""
 - hosts: probes
   gather_facts: false
   vars: {PLAY_VARIABLES}
   tasks:
+    - {{ansible.builtin.set_fact: {{of_fact: fact}}, when: inventory_hostname == 't-contested'}}
     - {{ansible.builtin.debug: {{msg: "{{{{ etchosts_aliases }}}}"}}}}
 """
 WAYS = {
@@ -79,7 +83,8 @@ def test_our_value_is_the_one_that_debug_prints(cluster, way):
     probes = "".join(f"t-{name} ip=198.51.100.{number}\n" for number, name in enumerate(TEMPLATES, 1))
     cluster.hosts(f"{THREE_NODES}[lb]\nlb1 ansible_host=192.0.2.9 label=front other=second\n[probes]\n{probes}")
     for name, template in TEMPLATES.items():
-        cluster.put(f"inventory/host_vars/t-{name}.json", json.dumps({"etchosts_aliases": template}))
+        variables = {"etchosts_aliases": template, **OUTRANKED.get(name, {})}
+        cluster.put(f"inventory/host_vars/t-{name}.json", json.dumps(variables))
     password = ["--vault-password-file", cluster.put("password", "open\n")]
     secret = tool("ansible-vault", "encrypt_string", *password, "hidden", "--name", "secret").stdout
     cluster.put("inventory/group_vars/all/templates.yml", VARIABLES + secret[secret.index("secret:") :])
@@ -96,8 +101,9 @@ def test_our_value_is_the_one_that_debug_prints(cluster, way):
     else:
         lines = (playbook.with_name("table") if way == "lookup" else cluster.file("cp1")).read_text().splitlines()
     ours = {words[2]: words[3] for words in map(str.split, lines) if words[0].startswith("198.51.100.")}
-    assert ours == printed_by_debug(result.output)
-    assert (len(ours), "wrong" in ours.values()) == (len(TEMPLATES), False)
+    wanted = printed_by_debug(result.output)
+    assert (len(wanted), "wrong" in " ".join(wanted.values())) == (len(TEMPLATES), False)
+    assert ours == wanted
     assert "192.0.2.9 lb-apiserver.kubernetes.local" in lines
     assert way == "lookup" or "192.0.2.9 ingress" in lines
 

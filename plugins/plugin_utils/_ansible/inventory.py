@@ -52,16 +52,22 @@ _TABLE_LOOKUP = re.compile(r"""\s*\{\{\s*lookup\(\s*['"]kubehosts\.cluster\.tabl
 
 
 class AnsibleView:
-    """The inventory as one task sees it. A lookup has no `task` to give."""
+    """The inventory as one task sees it. `hosts_in_run` choose between its clusters, and are by default the play's."""
 
     def __init__(
-        self, task_vars: dict[str, Any], task: private.Task | None, templar: Templar, loader: DataLoader
+        self,
+        task_vars: dict[str, Any],
+        task: private.Task | None,
+        templar: Templar,
+        loader: DataLoader,
+        hosts_in_run: Collection[str] = (),
     ) -> None:
         self._task_vars = task_vars
         self._task = task
         self._templar = templar
         self._loader = loader
         self._host = str(task_vars["inventory_hostname"])
+        self._hosts_in_run = hosts_in_run
         self._variables_by_host: dict[str, Variables] = {}
 
     def own_variables(self, run_time_group: bool) -> Variables:
@@ -85,8 +91,7 @@ class AnsibleView:
         if len(groups["all"]) > MAX_HOSTS:
             return ChosenCluster()  # The planner refuses it, without reading any host.
         hosts = {str(host): self.host_variables(host) for host in groups["all"]}
-        # A lookup answers for its own host, even in a play that spans several clusters.
-        hosts_in_run = self._task_vars["ansible_play_hosts_all"] if self._task else [self._host]
+        hosts_in_run = self._hosts_in_run or self._task_vars["ansible_play_hosts_all"]
         return choose_cluster(host_patterns(groups), self.overrides, hosts, hosts_in_run)
 
     def inventory(self) -> Inventory:
@@ -144,13 +149,33 @@ class AnsibleView:
 
     def _scope_of(self, host: str, raw: Mapping[str, Any]) -> dict[str, Any]:
         """Return all that a template in the host's variables can refer to."""
-        if self._task:
-            return private.task_variables(self._task, self._task_vars, host)
-        # Without the task, the play's variables are those by which this host's task differs from its inventory.
-        own = self._own_inventory_variables
-        added = {name: self._task_vars[name] for name in self._task_vars if name not in own}
-        replaced = {name: self._task_vars[name] for name in own if self._differs_from_inventory(name)}
-        return {**added, **raw, **replaced}
+        # Ansible gives a task these two names for its connection's address, whichever of them is set.
+        address = raw.get("ansible_host") or raw.get("ansible_ssh_host") or host
+        connection = dict.fromkeys(member.CONNECTION_VARIABLES, address)
+        if self._task and (self._task.get_play().vars_files or not self._contested_names.isdisjoint(raw)):
+            # Only Ansible can tell which value wins. To ask it doubles the cost of reading a host.
+            return connection | private.task_variables(self._task, self._task_vars, host)
+        return {**connection, **self._added_by_play, **raw, **self._replaced_by_play}
+
+    @cached_property
+    def _added_by_play(self) -> dict[str, Any]:
+        """The task's variables that its host's inventory variables lack."""
+        names = filter(_holds_for_all_hosts, self._task_vars)
+        return {name: self._task_vars[name] for name in names if name not in self._own_inventory_variables}
+
+    @cached_property
+    def _replaced_by_play(self) -> dict[str, Any]:
+        """The task's variables that outrank some of its host's inventory variables."""
+        names = filter(_holds_for_all_hosts, self._own_inventory_variables)
+        return {name: self._task_vars[name] for name in names if self._differs_from_inventory(name)}
+
+    @cached_property
+    def _contested_names(self) -> set[str]:
+        """The names that the play sets, and that may outrank another host's."""
+        if not self._task:
+            return set()
+        above_defaults = self._added_by_play.keys() - private.default_names(self._task)
+        return {*above_defaults, *self._replaced_by_play, *private.parameter_names(self._task)}
 
     @cached_property
     def _own_inventory_variables(self) -> dict[str, Any]:
@@ -158,7 +183,7 @@ class AnsibleView:
 
     def _differs_from_inventory(self, name: str) -> bool:
         """Whether the task's variable is written otherwise than in its host's inventory variables."""
-        in_task = self._task_vars[name]
+        in_task = self._task_vars.get(name)
         in_inventory = self._own_inventory_variables.get(name)
         return in_task is not in_inventory and in_task != in_inventory
 
@@ -253,3 +278,8 @@ def _caches_facts() -> bool:
     """Whether facts may be left from an earlier run."""
     plugin: str = constants.config.get_config_value("CACHE_PLUGIN")
     return plugin.rpartition(".")[2] != "memory"
+
+
+def _holds_for_all_hosts(name: str) -> bool:
+    """Tell a play's variable from those that Ansible adds for the task's own connection, such as ansible_user."""
+    return not name.startswith("ansible_") or name.startswith(("ansible_play", "ansible_role", "ansible_search_path"))

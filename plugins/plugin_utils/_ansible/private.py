@@ -9,6 +9,7 @@ the functions of its base classes count as public.
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -73,6 +74,12 @@ def untemplated_variables(task_vars: TaskVars, host: str) -> dict[str, Any]:
     """
     variables: dict[str, Any] = task_vars["hostvars"].raw_get(host)
     return variables
+
+
+def current_task() -> Task | None:
+    """Return the task that this process works on, or None in Ansible's main process. A lookup is not given its task."""
+    task: Task | None = getattr(multiprocessing.current_process(), "_task", None)
+    return task
 
 
 def task_variables(task: Task, task_vars: TaskVars, host: str) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class ActionModule(ActionBase):
             "pattern_terms": [private.pattern_terms("a:!b[0:1]"), private.pattern_terms("2001:db8::1")],
             "hosts_matching": private.hosts_matching(task_vars["groups"], "w*"),
             "untemplated_variables": "{{" in private.untemplated_variables(task_vars, "w1")["own"],
+            "current_task": private.current_task().action,
             "task_variables": [
                 self._templar.copy_with_new_env(available_variables=in_task).template(in_task["own"]),
                 in_task["ansible_play_hosts_all"],
