@@ -4,6 +4,9 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BIN := .venv/bin
 TOOLS := .venv/.installed
 PYTEST := -m pytest -q -n auto --dist worksteal
+# `make test CORE=2.17` runs the unit and integration tests on that ansible-core.
+TEST_TOOLS := $(if $(CORE),.cache/ansible-$(CORE)/.installed,$(TOOLS))
+TEST_PYTHON := $(dir $(TEST_TOOLS))bin/python
 EVERY_CORE := -m every_core tests/integration
 # Makes each of the targets in turn, and then prints how long each took.
 timed = @times=; for part in $(1); do \
@@ -11,20 +14,33 @@ timed = @times=; for part in $(1); do \
 	  times="$$times $$part $$(($$(date +%s) - began))"; \
 	done; printf '%-12s %4d s\n' $$times
 
-.PHONY: demo check test tools lint sanity unit integration cores lab dual-stack variants vm stress fuzz bench docs pins clean
+.PHONY: demo check test lab tools namespaces root lint sanity pylint galaxy unit integration cores privileged scenarios
+.PHONY: dual-stack variants vm stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
 # It uses your own ansible-core, or else installs only that.
 demo: $(if $(shell PATH='$(PATH)'; command -v ansible-playbook),,.cache/demo/.installed)
 	@PATH="$$PATH:$(CURDIR)/.cache/demo/bin" examples/demo/run.sh
 
-check:
+check: namespaces
 	$(call timed,tools lint unit)
 
-test:
-	$(call timed,tools lint unit integration sanity cores lab)
+# What needs neither root nor the lab.
+test: namespaces
+	$(call timed,tools lint unit integration sanity)
 
-tools: $(TOOLS)
+# All the rest.
+lab: root
+	$(call timed,tools pylint galaxy cores privileged scenarios)
+
+# These two say what is missing, before anything is installed.
+namespaces:
+	@$(PYTHON) tests/support/namespaces.py
+
+root:
+	@test "$$(id -u)" = 0 || { echo 'The lab needs root: run `sudo make lab`. `make test` does not.' >&2; exit 1; }
+
+tools: $(TOOLS) $(TEST_TOOLS)
 
 lint: $(TOOLS)
 	$(BIN)/ruff check
@@ -33,15 +49,21 @@ lint: $(TOOLS)
 	$(BIN)/mypy
 	ANSIBLE_COLLECTIONS_PATH=collections $(BIN)/ansible-lint --offline
 
-sanity: $(TOOLS)
+sanity: $(TOOLS) .cache/sanity/.installed
 	tools/sanity.sh
 
-unit: $(TOOLS)
-	$(BIN)/python $(PYTEST) tests/unit
-	$(BIN)/python $(PYTEST) $(EVERY_CORE)
+pylint: $(TOOLS) .cache/sanity/.installed
+	tools/sanity.sh pylint
 
-integration: $(TOOLS)
-	$(BIN)/python $(PYTEST) -m 'not every_core' tests/integration
+galaxy: .cache/sanity/.installed
+	tools/galaxy-import.sh
+
+unit: $(TEST_TOOLS)
+	$(TEST_PYTHON) $(PYTEST) tests/unit
+	$(TEST_PYTHON) $(PYTEST) $(EVERY_CORE)
+
+integration: $(TEST_TOOLS)
+	$(TEST_PYTHON) $(PYTEST) -m 'not every_core' tests/integration
 
 # The oldest ansible-core, with modules on the oldest Python, and the newest ansible-core.
 cores: .cache/core-oldest/.installed .cache/core-newest/.installed .cache/python-3.8/.installed
@@ -49,9 +71,11 @@ cores: .cache/core-oldest/.installed .cache/core-newest/.installed .cache/python
 	.cache/core-newest/bin/python $(PYTEST) -m smoke tests/integration
 
 # Where the lab can't run, its setup says why, and fails.
-lab: $(TOOLS)
+privileged: $(TOOLS)
 	$(BIN)/python -m tools.lab setup
 	$(BIN)/python -m pytest -q tests/privileged
+
+scenarios: $(TOOLS)
 	$(BIN)/python -m tools.lab test
 
 dual-stack: $(TOOLS)
@@ -83,7 +107,7 @@ docs: $(TOOLS)
 	$(BIN)/python -m tools.reference >docs/reference.md
 
 pins: $(TOOLS)
-	for set in dev:3.11 oldest:3.11 newest:3.13; do \
+	for set in dev:3.11 sanity:3.11 oldest:3.11 newest:3.13; do \
 	  $(BIN)/uv pip compile --quiet --upgrade --universal --no-header --no-annotate --python-version $${set#*:} \
 	    requirements/$${set%:*}.in -o requirements/$${set%:*}.txt || exit; \
 	done
@@ -101,6 +125,18 @@ $(TOOLS): requirements/dev.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint $< uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirement $<
+	touch $@
+
+.cache/sanity/.installed: requirements/sanity.txt | $(TOOLS)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --requirement $<
+	touch $@
+
+# From 2.20 on, ansible-core runs on no Python before 3.12.
+CORE_PYTHON := .cache/python-$(if $(filter 2.1%,$(CORE)),3.11,3.13)
+.cache/ansible-%/.installed: requirements/other-core.in $(CORE_PYTHON)/.installed
+	$(BIN)/uv venv --quiet --clear --python $(CORE_PYTHON)/bin/python $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D) --requirement $< 'ansible-core~=$*.0'
 	touch $@
 
 .PRECIOUS: .cache/python-%/.installed

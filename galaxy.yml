@@ -21,6 +21,8 @@ build_ignore:
   - changelogs/.*
   - collections
   - examples/demo
+  # It imports Kubespray's playbooks, so Galaxy's importer could not check it.
+  - examples/kubespray
   - molecule
   - playbooks/collections
   - pyproject.toml

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 name: nodes
 short_description: A Kubernetes cluster's Nodes as inventory hosts
 version_added: 1.1.0
-author: The kubehosts contributors
+author: kubehosts contributors (@kubehosts)
 description:
   - Makes a host of each Node, from a file whose name ends in C(kubehosts.yml) or C(kubehosts.yaml).
   - It works alone, or as the last source beside a static inventory. A Node that an earlier source already has, by name

@@ -31,10 +31,8 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Use the playbook, which derives the table and runs this module
-  ansible.builtin.import_playbook: kubehosts.cluster.scale
-  vars:
-    etchosts_coredns: true
+# Use the playbook, which derives the table and runs this module:
+#   ansible-playbook -i inventory kubehosts.cluster.scale -b -e etchosts_coredns=true
 """
 
 RETURN = r"""

@@ -61,6 +61,11 @@ def test_the_code_raises_just_the_kinds_that_are_described():
     assert [kind for kind in KINDS if f'"{kind}"' not in code] == []
 
 
+def facts(options):
+    keys = ("type", "elements", "default", "aliases", "required")
+    return {key: [sorted(spec.get("choices", ())), *map(spec.get, keys)] for key, spec in options.items()}
+
+
 @pytest.mark.parametrize("name", ["hosts_block", "guard_access", *reference.OTHER_MODULES])
 def test_a_modules_page_has_its_real_options(name):
     module = importlib.import_module(f"{reference.PLUGINS}.modules.{name}")
@@ -68,10 +73,6 @@ def test_a_modules_page_has_its_real_options(name):
         module.main()
     real = spy.call_args.kwargs.get("argument_spec") or spy.call_args.args[0]
     real.pop("validate", None)  # Described by Ansible's own fragment.
-
-    def facts(options):
-        keys = ("type", "elements", "default", "aliases", "required")
-        return {key: [sorted(spec.get("choices", ())), *map(spec.get, keys)] for key, spec in options.items()}
 
     page = reference.module_page(name)
     for fragment in page["extends_documentation_fragment"]:
@@ -81,6 +82,13 @@ def test_a_modules_page_has_its_real_options(name):
             ]
 
     assert facts(page["options"]) == facts(real)
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in REPO.glob("plugins/action/*.py")))
+def test_an_actions_page_has_its_real_options(name):
+    real = importlib.import_module(f"{reference.PLUGINS}.action.{name}").ActionModule.ARGUMENTS
+
+    assert facts(reference.module_page(name).get("options", {})) == facts(real)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

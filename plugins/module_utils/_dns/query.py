@@ -61,7 +61,7 @@ class _Query:
 def ask(server: str, port: int, name: str, ipv6: bool = False) -> Reply:
     """Ask by UDP from this node. Silence gives an empty reply."""
     family = socket.AF_INET6 if ":" in server else socket.AF_INET
-    for _ in range(_TRIES):
+    for _try in range(_TRIES):
         query = _Query(name, ipv6)
         with contextlib.suppress(OSError, ValueError), socket.socket(family, socket.SOCK_DGRAM) as channel:
             channel.settimeout(_UDP_SECONDS)
@@ -83,7 +83,7 @@ class ForwardedServer:
     def ask(self, name: str, ipv6: bool = False) -> Reply:
         """Silence gives an empty reply, whose status has any reason that the API gave."""
         # CoreDNS closes a connection that is idle, or has served many queries.
-        for _ in range(_TRIES):
+        for _try in range(_TRIES):
             try:
                 return self._exchange(_Query(name, ipv6))
             except ApiError as error:
@@ -112,9 +112,9 @@ def read_reply(message: bytes) -> Reply:
     position = _HEADER_BYTES
     try:
         questions, answers = struct.unpack_from("!HH", message, 4)
-        for _ in range(questions):
+        for _question in range(questions):
             position = _after_name(message, position) + 4
-        for _ in range(answers):
+        for _answer in range(answers):
             position = _after_name(message, position)
             record_type, _class, _ttl, size = _RECORD_HEAD.unpack_from(message, position)
             position += _RECORD_HEAD.size

@@ -189,7 +189,7 @@ def _as_file(content: bytes, cleanup: contextlib.ExitStack) -> str:
 def is_local(address: str) -> bool:
     """Whether the address is this node's. Binding to it would prove nothing: keepalived's nodes can bind to any."""
     try:
-        family, kind, _, _, target = socket.getaddrinfo(address, 9, type=socket.SOCK_DGRAM)[0]
+        family, kind, _protocol, _name, target = socket.getaddrinfo(address, 9, type=socket.SOCK_DGRAM)[0]
         with socket.socket(family, kind) as probe:
             probe.connect(target)  # picks a route, and sends nothing
             return bool(probe.getsockname()[0] == target[0]) or ipaddress.ip_address(target[0]).is_loopback

@@ -20,7 +20,7 @@ class WriteConflictError(Error):
 
 def retry_on_conflict(read_and_write: Callable[[], T], title: str) -> T:
     """Call the function until it raises no WriteConflictError, and return its result. `title` names the object."""
-    for _ in range(WRITE_TRIES):
+    for _try in range(WRITE_TRIES):
         with contextlib.suppress(WriteConflictError):
             return read_and_write()
     raise Error(f"Somebody else changed {title} before each of {WRITE_TRIES} tries to write it.")

@@ -57,6 +57,7 @@ def systemctl(*arguments: str, timeout: float = 30) -> str:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=timeout,
+            check=False,
             start_new_session=True,
         )
     except (OSError, subprocess.TimeoutExpired) as error:

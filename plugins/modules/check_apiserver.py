@@ -1,0 +1,22 @@
+#!/usr/bin/python
+# Copyright (c) 2026 The kubehosts contributors
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The page of the action of this name. Its code is in plugins/action."""
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: check_apiserver
+short_description: Have an apiserver reach every kubelet (internal)
+version_added: 2.0.0
+author: kubehosts contributors (@kubehosts)
+description:
+  - Runs M(kubehosts.cluster.apiserver_info) on a control plane, and keeps the result for the summary.
+extends_documentation_fragment:
+  - kubehosts.cluster._action
+"""
+
+EXAMPLES = r"""
+# Use the playbook, which runs this action:
+#   ansible-playbook -i inventory kubehosts.cluster.scale -b
+"""
