@@ -12,7 +12,7 @@ from tests.support.scratch_cluster import REPO, THREE_NODES, ScratchCluster
 pytestmark = [pytest.mark.every_core, pytest.mark.smoke]
 
 PLAY = """
-- hosts: all
+- hosts: kube_control_plane
   gather_facts: false
   vars: {of_play: p, other_folder: "FOLDER/other"}
   roles: [{role: probe, of_role: r}]
@@ -41,7 +41,7 @@ def test_each_private_part_gives_the_answer_that_we_rely_on(tmp_path):
     other_folder = tmp_path / "other"
     env = {"ANSIBLE_ACTION_PLUGINS": str(REPO / "tests/support/actions"), "ANSIBLE_LOCAL_TEMP": str(tmp_path / "tmp")}
 
-    result = cluster.play(PLAY.replace('"FOLDER/other"', str(other_folder)), "--limit", "cp1", env=env)
+    result = cluster.play(PLAY.replace('"FOLDER/other"', str(other_folder)), "--limit", "cp1,w2", env=env)
 
     assert result.rc == 0
     answers = json.loads((tmp_path / "answers.json").read_text())
@@ -54,6 +54,7 @@ def test_each_private_part_gives_the_answer_that_we_rely_on(tmp_path):
         "is_ignored_in_inventory": [False, True, True],
         "pattern_terms": [["a", "!b[0:1]"], ["2001:db8::1"]],
         "hosts_matching": ["w1", "w2"],
+        "hosts_in_limit": ["cp1", "w2"],
         "untemplated_variables": True,
         "current_task": "private_parts",
         "task_variables": ["w1 p 192.0.2.22", ["cp1"]],

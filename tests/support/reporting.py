@@ -29,6 +29,7 @@ def visited(kind=WORKER, stages=("write", "verify"), **file):
 
 def run(inventory, results, groups=None, playbook="scale", **options):
     """`results` has a list for each host of the play. They go through the JSON that the run's folder holds."""
+    groups = {"k8s_cluster": list(inventory)} if groups is None else groups
     stored = json.loads(json.dumps(to_wire(results)))
     logs = {host: Log([TaskResult.from_wire(result) for result in own]) for host, own in stored.items()}
     return Run(plan(inventory, groups, **options)._replace(scope=Scope(playbook, (), list(results))), logs)

@@ -9,42 +9,54 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-from .._table.groups import is_kubespray
+from .._table.groups import Groups, is_kubespray
 from .._table.values import Variables
 
 _OWN_ROUTE = re.compile(r"(?i:ProxyCommand|ProxyJump)|(?:^|\s)-[JF]")
 
 
-def kubespray_hop(task_vars: Mapping[str, Any], target: str, ssh_option: Callable[[str], Any]) -> str:
+def kubespray_hop(
+    groups: Groups, variables: Callable[[str], Variables], target: str, ssh_option: Callable[[str], Any]
+) -> str:
     """Return the options for ssh, or nothing if the user has set a way of their own. Raise InvalidError.
 
-    `ssh_option` gives an option of Ansible's connection to the target.
+    `variables` gives a host's, and `ssh_option` an option of Ansible's connection to the target.
     """
-    hostvars, key = task_vars["hostvars"], ssh_option("private_key_file")
-    own = " ".join(ssh_option(name) or "" for name in ("ssh_common_args", "ssh_extra_args", "ssh_args"))
-    if target == "bastion" or not is_kubespray(task_vars["groups"]) or _OWN_ROUTE.search(own):
+    if target == "bastion" or not is_kubespray(groups):
         return ""
-    if "ansible_ssh_common_args" in hostvars[target]:
-        return ""  # It outranks Kubespray's default too, even when it is empty.
-    bastion = Variables(hostvars["bastion"])
+    users_options = " ".join(ssh_option(name) or "" for name in ("ssh_common_args", "ssh_extra_args", "ssh_args"))
+    # That variable outranks Kubespray's default too, even when it is empty.
+    if _OWN_ROUTE.search(users_options) or "ansible_ssh_common_args" in variables(target).names:
+        return ""
+    command = _proxy_command(variables("bastion"), ssh_option)
+    return shlex.join(["-o", f"ProxyCommand={shlex.join(command)}"])
 
-    def setting(name: str) -> str | None:
-        return bastion.get(f"ansible_{name}", _word) or bastion.get(f"ansible_ssh_{name}", _word)
 
-    # ssh would take a % in the key's path for one of its tokens.
-    given = {"-p": setting("port"), "-l": setting("user"), "-i": key and key.replace("%", "%%")}
-    options = [word for flag, value in given.items() if value for word in (flag, value)]
+def _proxy_command(bastion: Variables, ssh_option: Callable[[str], Any]) -> list[str]:
+    """Return the ssh command that has the bastion's own port and user, and the target's key."""
+    command = ["ssh"]
+    if port := _connection_setting(bastion, "port"):
+        command += ["-p", port]
+    if user := _connection_setting(bastion, "user"):
+        command += ["-l", user]
+    if key := ssh_option("private_key_file"):
+        # ssh would take a % in the key's path for one of its tokens.
+        command += ["-i", key.replace("%", "%%")]
     # As for the nodes themselves, Ansible's own setting says whether host keys are checked.
     if not ssh_option("host_key_checking"):
-        options += ["-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"]
-    command = shlex.join(["ssh", *options, "-W", "[%h]:%p", "--", setting("host") or "bastion"])
-    return shlex.join(["-o", f"ProxyCommand={command}"])
+        command += ["-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"]
+    return [*command, "-W", "[%h]:%p", "--", _connection_setting(bastion, "host") or "bastion"]
 
 
-def _word(value: Any) -> str:
+def _connection_setting(variables: Variables, name: str) -> str | None:
+    return variables.get(f"ansible_{name}", _ssh_word) or variables.get(f"ansible_ssh_{name}", _ssh_word)
+
+
+def _ssh_word(value: Any) -> str:
+    """Parse a value that neither ssh nor a shell could take for an option or a command."""
     if not re.fullmatch(r"\w[\w.:@\\-]*|:[\w:.]+", str(value)):
         raise ValueError("is not a host, port or user that ssh could be given for the bastion")
     return str(value)

@@ -70,6 +70,8 @@ class NodeAction(Action):
             if self.folder.once("told-of-errors", lambda: self.host) != self.host:
                 raise Error("The inventory has errors, which the summary lists.", "invalid_inventory")
             raise Error("\n".join(inventory_errors(self.plan.errors)), "invalid_inventory")
+        if self.brief.scope.playbook == ROLE:
+            self.require_no_delegation()
         node = self.folder.membership(self.host)
         if node is None:
             raise NothingToDoError("It is not a node, or is excluded.")

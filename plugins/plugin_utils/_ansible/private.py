@@ -67,6 +67,12 @@ def hosts_matching(groups: Mapping[str, Sequence[str]], pattern: str) -> list[st
     return [str(host.name) for host in inventory.get_hosts(pattern)]
 
 
+def hosts_in_limit(task_vars: TaskVars) -> list[str]:
+    """Return the hosts that --limit leaves. The special variables have only those of them that are in the play."""
+    hosts = task_vars["hostvars"]._inventory.get_hosts("all", ignore_restrictions=True)
+    return [str(host.name) for host in hosts]
+
+
 def untemplated_variables(task_vars: TaskVars, host: str) -> dict[str, Any]:
     """Return a host's variables as they were written.
 

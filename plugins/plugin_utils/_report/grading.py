@@ -81,7 +81,9 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
             finding = about_left_out(run, node) or left_out
             yield Graded(finding, severity if finding.kind == "left_out" else None)
     joined = [(node.name, node.internal_ips) for check in run.checks.values() for node in check.nodes]
-    for host in dict.fromkeys([*run.plan.kept_out, *run.plan.hosts_at(joined, selection.listed_only())]):
+    for host in dict.fromkeys(
+        [*run.plan.kept_out, *run.plan.hosts_at(joined, selection.writable(selection.listed_only()))]
+    ):
         detail = f"{outside}, though the cluster has it as a Node."
         fix = f"add it to the group etchosts_nodes, and run {SCALE}" if selection.nodes_chosen else None
         yield Graded(Finding("left_out", detail, fix, host), severity)

@@ -25,7 +25,11 @@ KINDS = {
     # The run
     "invalid_inventory": Kind("A variable is unusable. Nothing was written.", ERROR, ERROR),
     "suspect_setting": Kind("A variable is valid, but probably not what was meant.", WARNING, WARNING),
-    "host_not_listed": Kind("A host that is not a node has no usable address or name.", WARNING, WARNING),
+    "host_not_listed": Kind("A host that is not a node has an unusable address or name.", WARNING, WARNING),
+    "every_host_written": Kind(
+        "No group says which hosts are nodes.", NOTE, NOTE, "if some are not, put the nodes in the group etchosts_nodes"
+    ),
+    "windows_node": Kind("A node runs Windows, and is listed but not written.", NOTE, NOTE),
     "entries_off": Kind("A Kubespray variable switches the node entries off.", WARNING, WARNING),
     "nothing_ran": Kind("The inventory, the limit or the tags left no node.", ERROR, ERROR),
     "unreachable": Kind(

@@ -117,11 +117,13 @@ def _headline(report: Report) -> str:
 
 
 def _bystanders(report: Report) -> Iterator[str]:
+    # Their own finding names these.
+    windows = {host for finding in report["findings"] if finding["kind"] == "windows_node" for host in finding["nodes"]}
     for key, words in (
         ("listed_only", "These hosts are in the table, but were not written, since they are not nodes"),
         ("written_only", "These nodes were written, but have no line in the table"),
     ):
-        if hosts := report["nodes"][key]:
+        if hosts := [host for host in report["nodes"][key] if host not in windows]:
             yield f"{words}: {some(hosts, 40)}"
 
 

@@ -6,39 +6,38 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 Groups = Mapping[str, Sequence[str]]
 
-CHOSEN_NODES, CHOSEN_CONTROL_PLANES = "etchosts_nodes", "etchosts_control_plane"
+CHOSEN_NODES = "etchosts_nodes"
+CHOSEN_CONTROL_PLANES = "etchosts_control_plane"
 KUBESPRAY_CONTROL_PLANES = ("kube_control_plane", "kube-master")
-# The installers' own names: Kubespray, kubeasz, k3s (two layouts), RKE2, OpenShift.
-CONTROL_PLANES = (*KUBESPRAY_CONTROL_PLANES, "kube_master", "server", "master", "rke2_servers", "masters")
-WORKERS = ("kube_node", "kube-node", "agent", "node", "rke2_agents", "workers", "nodes")
-OTHER_NODES = ("etcd", "calico_rr", "calico-rr", "k8s_cluster", "k8s-cluster", "k3s_cluster", "rke2_cluster")
-# The inventory plugin's groups add hosts, and never change how the rest of the inventory is read.
-_DISCOVERED = {"kubehosts_control_planes": "control plane", "kubehosts_workers": "worker", "kubehosts_discovered": ""}
 NOBODY = "all,!all"
 
-_WORDS = {
-    "product": "kubernetes|kubespray|kubeadm|kube|microk8s|k8s|k3s|k0s|rke2|rke|openshift|ocp|okd|kops",
-    "control_plane": "controlplane|master|plane|cp",
-    "worker": "worker",
-    "etcd": "etcd",
-    # Other software uses these as often.
-    "any_control_plane": "controller|control|server",
-    "any_worker": "agent|node|minion",
-    "any": "cluster",
-    "filler": r"role|tag|group|pool|host|all|initial|init|first|main|primary|secondary|other|additional|extra|new|\d+",
-}
-_WORD = re.compile("|".join(f"(?P<{meaning}>{words})(?:s(?!erver|econdary))?" for meaning, words in _WORDS.items()))
+
+class Role(Enum):
+    CONTROL_PLANE = auto()
+    WORKER = auto()
+    # A node of no known role, such as an etcd member.
+    OTHER = auto()
+
+
+class Strength(IntEnum):
+    """How sure a group's name is to be about Kubernetes."""
+
+    # Other software uses it as often, like `servers`.
+    GENERIC = auto()
+    # It is one of Kubernetes' roles, like `control_plane`.
+    ROLE = auto()
+    # It has the product's name too, like `k3s_servers`.
+    PRODUCT = auto()
 
 
 class Hint(NamedTuple):
-    # "control plane", "worker", or empty for a node of no known role.
-    role: str
-    # Whether the name could as well be about something other than Kubernetes.
-    generic: bool
+    role: Role
+    strength: Strength
 
 
 class Layout(NamedTuple):
@@ -51,44 +50,101 @@ class Layout(NamedTuple):
     everyone: bool
 
 
+# The groups of Kubespray, kubeasz and RKE2, which no other software uses.
+_OWN_GROUPS = {
+    **dict.fromkeys((*KUBESPRAY_CONTROL_PLANES, "kube_master", "rke2_servers"), Role.CONTROL_PLANE),
+    **dict.fromkeys(("kube_node", "kube-node", "rke2_agents"), Role.WORKER),
+}
+# Those of k3s, OpenShift and RKE2's older layout, which it does.
+_PLAIN_GROUPS = {
+    **dict.fromkeys(("server", "master", "masters"), Role.CONTROL_PLANE),
+    **dict.fromkeys(("agent", "node", "workers", "nodes"), Role.WORKER),
+}
+_FURTHER_GROUPS = dict.fromkeys(
+    ("etcd", "calico_rr", "calico-rr", "k8s_cluster", "k8s-cluster", "k3s_cluster", "rke2_cluster"), Role.OTHER
+)
+# The inventory plugin's groups add hosts, and never change how the rest of the inventory is read.
+_DISCOVERED_GROUPS = {
+    "kubehosts_control_planes": Role.CONTROL_PLANE,
+    "kubehosts_workers": Role.WORKER,
+    "kubehosts_discovered": Role.OTHER,
+}
+
+_WORDS = {
+    "product": "kubernetes|kubespray|kubeadm|kube|microk8s|k8s|k3s|k0s|rke2|rke|openshift|ocp|okd|kops",
+    "control_plane": "controlplane|master|plane|cp",
+    "worker": "worker",
+    "etcd": "etcd",
+    "any_control_plane": "controller|control|server",
+    "any_worker": "agent|node|minion",
+    "cluster": "cluster",
+    "filler": (
+        r"role|tag|group|pool|host|all|initial|init|first|main|primary|secondary|other|additional|extra|new|io|\d+"
+    ),
+}
+_WORD = re.compile("|".join(f"(?P<{meaning}>{words})(?:s(?!erver|econdary))?" for meaning, words in _WORDS.items()))
+# The first of these meanings that a name has gives its role.
+_ROLE_WORDS = {
+    "control_plane": Hint(Role.CONTROL_PLANE, Strength.ROLE),
+    "worker": Hint(Role.WORKER, Strength.ROLE),
+    "etcd": Hint(Role.OTHER, Strength.ROLE),
+    "any_control_plane": Hint(Role.CONTROL_PLANE, Strength.GENERIC),
+    "any_worker": Hint(Role.WORKER, Strength.GENERIC),
+}
+
+
 def hint(name: str) -> Hint | None:
-    """Read a group's name by its words. One word that is not about a cluster disqualifies it."""
-    parts = re.findall(r"[^\W_]+", name.lower())
-    if any(_WORD.sub("", part) for part in parts):
+    """Read a group's name by its words.
+
+    A word that is not about a cluster disqualifies it, unless it is in a prefix before both Kubernetes and a role.
+    Inventory plugins add such prefixes, as NetBox's does with `device_roles_`.
+    """
+    meanings: set[str | None] = set()
+    has_prefix = False
+    for part in re.findall(r"[^\W_]+", name.lower()):
+        if _WORD.sub("", part):
+            meanings.clear()
+            has_prefix = True
+        else:
+            meanings.update(word.lastgroup for word in _WORD.finditer(part))
+    by_role = next((role_hint for meaning, role_hint in _ROLE_WORDS.items() if meaning in meanings), None)
+    if by_role and "product" in meanings:
+        return Hint(by_role.role, Strength.PRODUCT)
+    if has_prefix or not meanings - {"filler"}:
         return None
-    found = {word.lastgroup for part in parts for word in _WORD.finditer(part)} - {"filler"}
-    for role, meaning in (("control plane", "control_plane"), ("worker", "worker"), ("", "etcd")):
-        if meaning in found:
-            return Hint(role, generic=False)
-    for role, meaning in (("control plane", "any_control_plane"), ("worker", "any_worker")):
-        if meaning in found:
-            return Hint(role, generic="product" not in found)
     # A group for the whole cluster often holds its load balancer and its storage too.
-    return Hint("", generic=True) if found else None
+    return by_role or Hint(Role.OTHER, Strength.GENERIC)
 
 
 def layout(groups: Groups, controllers: Iterable[str] = ()) -> Layout:
-    """`controllers` are Ansible's own machine under other names than localhost."""
-    usual = {CONTROL_PLANES: "control plane", WORKERS: "worker", OTHER_NODES: ""}
-    roles = {name: role for names, role in usual.items() for name in names if groups.get(name)}
-    everyone = not roles
-    others = [str(name) for name in groups if groups[name] and name not in roles and name not in _DISCOVERED]
-    hints = {name: found for name in others if (found := hint(name))}
-    roles |= {name: found.role for name, found in hints.items() if not found.generic}
-    everyone = everyone and not {"control plane", "worker"} <= set(roles.values())
-    if groups.get(CHOSEN_CONTROL_PLANES):
-        roles[CHOSEN_CONTROL_PLANES] = "control plane"
-    if not {"control plane", "worker"} <= set(roles.values()):
+    """Return the groups that count. `controllers` are Ansible's own machine under other names than localhost.
+
+    Ever weaker names are taken until the groups name both the control planes and the workers.
+    """
+    hints = _hints(groups)
+    roles = _present(groups, _OWN_GROUPS)
+    weakest = Strength.PRODUCT
+    if not _has_both_roles(roles):
+        roles |= _present(groups, _PLAIN_GROUPS)
+        weakest = Strength.ROLE
+    roles |= _present(groups, _FURTHER_GROUPS)
+    has_installers_group = bool(roles)
+    roles |= {name: group_hint.role for name, group_hint in hints.items() if group_hint.strength >= weakest}
+    groups_tell = has_installers_group or _has_both_roles(roles) or CHOSEN_NODES in groups
+
+    roles |= _present(groups, {CHOSEN_CONTROL_PLANES: Role.CONTROL_PLANE})
+    if not _has_both_roles(roles):
         # `[control]` is as often the machine that Ansible runs on.
         strangers = {*outsiders(groups), *controllers}
-        roles |= {name: found.role for name, found in hints.items() if strangers.isdisjoint(groups[name])}
-    roles |= {name: role for name, role in _DISCOVERED.items() if groups.get(name)}
-    control_planes = [name for name, role in roles.items() if role == "control plane"]
+        roles |= {name: group_hint.role for name, group_hint in hints.items() if strangers.isdisjoint(groups[name])}
+    roles |= _present(groups, _DISCOVERED_GROUPS)
+
+    control_planes = [name for name, role in roles.items() if role is Role.CONTROL_PLANE]
     return Layout(
         nodes=[CHOSEN_NODES] if CHOSEN_NODES in groups else list(roles),
         control_planes=[CHOSEN_CONTROL_PLANES] if CHOSEN_CONTROL_PLANES in groups else control_planes,
-        workers=[name for name, role in roles.items() if role == "worker"],
-        everyone=everyone and CHOSEN_NODES not in groups,
+        workers=[name for name, role in roles.items() if role is Role.WORKER],
+        everyone=not groups_tell,
     )
 
 
@@ -103,14 +159,15 @@ def is_kubespray(groups: Groups) -> bool:
 
 def outsiders(groups: Groups) -> list[str]:
     """Return the controller and the bastions, which are nodes only if a group of nodes has them."""
-    return [name for name in ("localhost", "bastion") if name in groups["all"]] + members(groups, ["bastion"])
+    by_name = [name for name in ("localhost", "bastion") if name in groups["all"]]
+    return by_name + members(groups, ["bastion"])
 
 
 def node_hosts(groups: Groups) -> list[str]:
     """Return the hosts that the groups make nodes."""
-    found = layout(groups)
-    grouped = members(groups, found.nodes)
-    if not found.everyone:
+    counting = layout(groups)
+    grouped = members(groups, counting.nodes)
+    if not counting.everyone:
         return grouped
     passed_over = {*grouped, *outsiders(groups)}
     return grouped + [str(host) for host in groups["all"] if host not in passed_over]
@@ -123,11 +180,12 @@ def control_plane_hosts(groups: Groups) -> list[str]:
 
 def node_pattern(groups: Groups) -> str:
     """Return a host pattern for a play on the nodes."""
-    found = layout(groups)
-    if not found.everyone:
-        return _pattern(groups, found.nodes)
-    grouped = set(members(groups, found.nodes))
-    return ",".join(["all", *(f"!{host}" for host in dict.fromkeys(outsiders(groups)) if host not in grouped)])
+    counting = layout(groups)
+    if not counting.everyone:
+        return _pattern(groups, counting.nodes)
+    grouped = set(members(groups, counting.nodes))
+    exceptions = [f"!{host}" for host in dict.fromkeys(outsiders(groups)) if host not in grouped]
+    return ",".join(["all", *exceptions])
 
 
 def control_plane_pattern(groups: Groups) -> str:
@@ -135,6 +193,27 @@ def control_plane_pattern(groups: Groups) -> str:
     return _pattern(groups, layout(groups).control_planes) or NOBODY
 
 
+def _hints(groups: Groups) -> dict[str, Hint]:
+    """Return what their words say of the groups that have hosts."""
+    hints = {}
+    for name in map(str, groups):
+        if groups[name] and name not in _DISCOVERED_GROUPS and (group_hint := hint(name)):
+            hints[name] = group_hint
+    return hints
+
+
+def _present(groups: Groups, roles: Mapping[str, Role]) -> dict[str, Role]:
+    """Return those of the named groups that have hosts."""
+    return {name: role for name, role in roles.items() if groups.get(name)}
+
+
+def _has_both_roles(roles: Mapping[str, Role]) -> bool:
+    return {Role.CONTROL_PLANE, Role.WORKER} <= set(roles.values())
+
+
 def _pattern(groups: Groups, names: Sequence[str]) -> str:
-    # Some separators in a group's name mean something else in a pattern.
-    return ",".join(term for name in names for term in ([name] if re.fullmatch(r"[\w.-]+", name) else groups[name]))
+    """Return a pattern of the groups. One whose name has a pattern's separator in it is given by its hosts."""
+    terms: list[str] = []
+    for name in names:
+        terms += [name] if re.fullmatch(r"[\w.-]+", name) else groups[name]
+    return ",".join(terms)

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from ...module_utils._base.finding import Finding
 from ...module_utils._hosts.keep import Keep
 from ...module_utils._hosts.syntax import is_loopback
+from . import bystanders, values
 from . import groups as group_rules
 from . import member as member_rules
 from . import rows as row_rules
-from . import values
 from .cluster import Answers, correct_addresses, unlisted_nodes
 from .installers import Installers
 from .member import Member
@@ -45,6 +45,7 @@ class Planner:
         self.findings: list[Finding] = []
         self.needs_facts: dict[str, bool] = {}
         self.answers = Answers()
+        self._kept_bystanders: list[Row] = []
         if (size := len(inventory.groups["all"])) > MAX_HOSTS:
             detail = (
                 f"the inventory has {size} hosts, and the limit is {MAX_HOSTS}. Use one inventory for each cluster."
@@ -56,7 +57,7 @@ class Planner:
         self.selection = select(inventory, self.variables, self.findings)
         self.nodes = set(self.selection.nodes)
         listed = {host: self.variables[host] for host in self.selection.listed}
-        self.settings = ClusterSettings(listed, inventory.overrides, self.findings)
+        self.settings = bystanders.NodesFirstSettings(listed, self.nodes, inventory.overrides, self.findings)
         self.allows_restarts = self._any_node_allows_restarts()
         self.kubespray = group_rules.is_kubespray(inventory.groups)
         names = inventory.overrides.names.union(*(variables.names for variables in self.variables.values()))
@@ -79,7 +80,7 @@ class Planner:
         self.answers = answers
         plan = self._plan_to_uninstall() if uninstalling else self._plan_to_write()
         joined = plan.hosts_at(answers.nodes.items(), self.selection.listed)
-        found = [host for host in joined if host not in self.nodes]
+        found = [host for host in self.selection.writable(joined) if host not in self.nodes]
         return plan._replace(
             selection=add_nodes_found_in_api(self.selection, found),
             joined=joined,
@@ -122,7 +123,7 @@ class Planner:
             hosts=hosts,
             load_balancer=balancer,
             services=services,
-            unlisted_nodes=list(unlisted_nodes(self.answers, named, set(excluded))),
+            unlisted_nodes=[*unlisted_nodes(self.answers, named, set(excluded)), *self._kept_bystanders],
             extra=Counter(line for row in chain(*extras.values()) for line in row.lines()),
             guessed={member.host: address for member in members if (address := member.guessed_address())},
             # A Service gets a new address whenever it is recreated, which is no sign of a wrong inventory.
@@ -155,7 +156,8 @@ class Planner:
                 if path := variables.get("etchosts_report", values.path):
                     return path
             except InvalidError as error:
-                self.findings.append(invalid(error, host))
+                kind = "suspect_setting" if host and host not in self.nodes else "invalid_inventory"
+                self.findings.append(Finding(kind, str(error), host=host))
         return None
 
     def _members(self, domain: str, taken: Collection[str]) -> list[Member]:
@@ -170,11 +172,12 @@ class Planner:
         installers.correct(nodes, members, taken)
         row_rules.drop_shared_labels(members, taken)
         self.findings += installers.findings
+        self.findings += bystanders.give_up_shared_names(members, self.nodes)
         correct_addresses(nodes, self.variables, self.answers._replace(gathered=self._gathered), self.inventory.groups)
         for node in nodes:
             self._note_faults(node.host, list(node.faults.values()))
             self._note_doubts(node)
-        return members
+        return [member for member in members if member.host in self.nodes or member.all_names()]
 
     def _note_doubts(self, node: Member) -> None:
         """Cached facts stand in only for a host that can't be asked."""
@@ -202,7 +205,8 @@ class Planner:
         counts: Counter[str] = Counter()
         for host in {*self.selection.listed, *group_rules.outsiders(self.inventory.groups)} - {"localhost"}:
             with suppress(InvalidError):
-                counts.update((member_rules.connection_address(host, self.variables[host]) or ())[:1])
+                if connection := member_rules.connection_address(host, self.variables[host]):
+                    counts[connection.address] += 1
         return counts
 
     def _awaits_facts(self, node: str, fault: InvalidError) -> bool:
@@ -223,13 +227,10 @@ class Planner:
                 return True
             self.findings += [Finding("host_not_listed", str(fault), host=member.host) for fault in faults]
             return False
-        for fault in faults:
-            if isinstance(fault, UnknownError) or member_rules.INVENTORY_NAME in str(fault):
-                self.findings.append(
-                    Finding("host_not_listed", f"it is not a node, and gets no line, since {fault}", host=member.host)
-                )
-            else:
-                self.findings.append(invalid(fault, member.host))
+        self.findings += bystanders.about_faults(member)
+        if bystanders.keeps_its_line(member):
+            keep = Keep(member.host, member.all_names(), optional=True)
+            self._kept_bystanders.append(Row(member.host, {}, keep.names, keep))
         return not faults
 
     def _row(self, member: Member) -> Row:

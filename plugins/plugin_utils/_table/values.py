@@ -1,6 +1,9 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Reading one host's variables as plain, checked values."""
+"""Reading one host's variables as plain, checked values.
+
+Most functions here are parsers. Each returns a value in its normal form, or raises ValueError with what is wrong.
+"""
 
 from __future__ import annotations
 
@@ -37,69 +40,97 @@ class UnknownError(InvalidError):
 
 
 class Variables:
-    """A host's variables, templated on access. Null and empty values read as None.
+    """A host's variables, templated on access. Null and empty values read as None. The first layer to have one wins.
 
-    `without_facts` is given if the host's facts may come from a cache. It has the variables as they would be without.
+    `without_facts` is given if the host's facts may come from a cache. It has the first layer as it would be without.
+    `unreadable` says why Ansible could not load the host's variables at all.
     """
 
     def __init__(
         self, *layers: Mapping[str, Any], without_facts: Mapping[str, Any] | None = None, unreadable: str = ""
     ) -> None:
-        self.unreadable = unreadable
-        self._layers, self._without_facts = layers, without_facts
-        # Whether a value that was read rests on such facts, and whether a template does, which may use any of them.
-        self.used_cached_facts = self.used_cached_facts_in_template = False
-        self._read: dict[str, Any] = {}
         self.names = frozenset().union(*layers)
+        self.unreadable = unreadable
+        # Whether a value that was read rests on cached facts.
+        self.used_cached_facts = False
+        # Whether a template does, which may use any of them.
+        self.used_cached_facts_in_template = False
+        self._layers = layers
+        self._without_facts = without_facts
+        self._values: dict[str, Any] = {}
 
     def get(self, name: str, parse: Callable[[Any], T]) -> T | None:
         """Return the parsed value. `parse` raises ValueError with what is wrong, worded to follow "which"."""
         value = self.plain(name)
-        if isinstance(value, str) and parse not in (marker, markers, path):
+        may_hold_hash_sign = parse in (marker, markers, path)
+        if isinstance(value, str) and not may_hold_hash_sign:
             value = _COMMENT.sub("", value) or None
-        try:
-            return None if value is None else parse(value)
-        except ValueError as error:
-            raise InvalidError(f"{name} is {quoted(value)}, which {error}. Fix it in the inventory.") from None
+        return checked(name, value, parse)
 
     def is_empty_list(self, name: str) -> bool:
-        """Tell the one empty value that can mean "none" from those that mean "unset"."""
-        return self._read.get(name) == []
+        """Whether a variable that was read is `[]`: the one empty value that can mean "none" and not "unset"."""
+        return self._values.get(name) == []
 
     def plain(self, name: str) -> Any:
+        """Return the value in Python's own types. Raise UnknownError if it can't be templated."""
         if name not in self.names:
             return None
+        if name not in self._values:
+            self._values[name] = self._templated(name)
+        value = self._values[name]
+        return None if value in ("", [], {}) else value
+
+    def fact(self, name: str) -> Any:
+        """Return a fact, and note if it came from a cache."""
+        value = self.last_known_fact(name)
+        if value is None:
+            # Reading the top-level form of a gathered fact is deprecated, but an inventory may still set it.
+            return self.plain(f"ansible_{name}")
+        if self._without_facts is not None:
+            self.used_cached_facts = True
+        return value
+
+    def last_known_fact(self, name: str) -> Any:
+        """Return a gathered fact that does not change, so that a cached one is as good as a fresh one."""
+        facts = self._layers[0].get("ansible_facts") or {}
+        return _plain(facts.get(name))
+
+    def _templated(self, name: str) -> Any:
         layer = next(layer for layer in self._layers if name in layer)
         try:
-            if name not in self._read:
-                self._read[name] = _plain(layer[name])
-                if layer is self._layers[0] and self._differs_without_facts(name):
-                    self.used_cached_facts = self.used_cached_facts_in_template = True
+            value = _plain(layer[name])
         except Exception as error:  # A template can call any filter or lookup, and those raise what they like.
             if type(error).__name__ == "AnsibleValueOmittedError":
                 return None
             reason = " ".join(str(getattr(error, "message", error)).split()).rstrip(".")
-            raise UnknownError(
-                f"{name} can't be templated: {reason}. Fix it in the inventory.", templated=True
-            ) from None
-        return None if self._read[name] in ("", [], {}) else self._read[name]
+            message = f"{name} can't be templated: {reason}. Fix it in the inventory."
+            raise UnknownError(message, templated=True) from None
+        if layer is self._layers[0] and self._differs_without_facts(name, value):
+            self.used_cached_facts = True
+            self.used_cached_facts_in_template = True
+        return value
 
-    def fact(self, name: str) -> Any:
-        # Reading the top-level form of a gathered fact is deprecated; an inventory may still set it.
-        facts = self._layers[0].get("ansible_facts") or {}
-        if name not in facts:
-            return self.plain(f"ansible_{name}")
-        self.used_cached_facts |= self._without_facts is not None
-        return _plain(facts[name])
-
-    def _differs_without_facts(self, name: str) -> bool:
+    def _differs_without_facts(self, name: str, value: Any) -> bool:
+        if self._without_facts is None:
+            return False
         try:
-            return self._without_facts is not None and _plain(self._without_facts[name]) != self._read[name]
+            return bool(_plain(self._without_facts[name]) != value)
         except Exception:
             return True
 
 
+def checked(what: str, value: Any, parse: Callable[[Any], T]) -> T | None:
+    """Return the parsed value, or raise InvalidError with `what` it is, the value and the fix."""
+    if value is None:
+        return None
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise InvalidError(f"{what} is {quoted(value)}, which {error}. Fix it in the inventory.") from None
+
+
 def _plain(value: Any) -> Any:
+    """Turn Ansible's own types into Python's, and strip text. Raise ValueError for text that is still a template."""
     if value is None or isinstance(value, (bool, int, float)):
         return value
     if isinstance(value, Mapping):
@@ -128,38 +159,46 @@ def any_address(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("is not an IP address (it was not read as text; put quotes around it)")
     try:
-        result = normal_address(value)
+        address = normal_address(value)
     except ValueError as error:
         raise ValueError(f"is not an IP address ({error})") from None
-    if result in KOPS_PLACEHOLDERS:
+    if address in KOPS_PLACEHOLDERS:
         raise ValueError("is kops' placeholder for a DNS record that is not filled in yet, not a real address")
-    return result
+    return address
 
 
 def host_address(value: Any) -> str:
-    result = any_address(value)
-    if result in ("0.0.0.0", "::", "255.255.255.255") or _MULTICAST.match(result):
+    address = any_address(value)
+    if address in ("0.0.0.0", "::", "255.255.255.255") or _MULTICAST.match(address):
         raise ValueError("is not the address of one host")
-    return result
+    return address
 
 
 def host_address6(value: Any) -> str:
-    result = host_address(value)
-    if ":" not in result:
+    address = host_address(value)
+    if ":" not in address:
         raise ValueError("is not an IPv6 address")
-    return result
+    return address
 
 
 def name(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("is not a host name (it was not read as text)")
     try:
-        result = normal_name(value)
+        host_name = normal_name(value)
     except ValueError as error:
         raise ValueError(f"is not a host name ({error})") from None
-    if result in ("localhost", "localhost.localdomain"):
+    if host_name in ("localhost", "localhost.localdomain"):
         raise ValueError("must stay the name of the loopback address")
-    return result
+    return host_name
+
+
+def is_name(text: str) -> bool:
+    """Whether the text is a host name that could be published."""
+    try:
+        return not looks_like_address(text) and bool(name(text))
+    except ValueError:
+        return False
 
 
 def items(value: Any) -> list[Any]:
@@ -178,7 +217,8 @@ def each(parse: Callable[[Any], T]) -> Callable[[Any], list[T]]:
     """Make a parser of lists, which names every bad item."""
 
     def parse_all(value: Any) -> list[T]:
-        results, faults = [], []
+        results = []
+        faults = []
         for item in items(value):
             try:
                 results.append(parse(item))
@@ -214,19 +254,22 @@ def marker(value: Any) -> str:
 
 def markers(value: Any) -> list[str]:
     """Take one marker or a list. The BEGIN line itself, as it stands in the file, will do."""
-    given = items(value) if isinstance(value, list) or str(value).startswith("[") else [value]
-    return each(marker)([item if "{mark}" in str(item) else str(item).replace("BEGIN", "{mark}", 1) for item in given])
+    is_list = isinstance(value, list) or str(value).startswith("[")
+    given = items(value) if is_list else [value]
+    templates = [item if "{mark}" in str(item) else str(item).replace("BEGIN", "{mark}", 1) for item in given]
+    return each(marker)(templates)
 
 
 def words(value: Any) -> list[str]:
+    """Parse a list whose order does not matter, so that two spellings of it compare equal."""
     return sorted(each(text)(value))
 
 
 def flag(value: Any) -> bool:
-    found = parse_boolean(value)
-    if found is None:
+    boolean = parse_boolean(value)
+    if boolean is None:
         raise ValueError("is neither true nor false")
-    return found
+    return boolean
 
 
 def seconds(value: Any) -> int:
@@ -242,6 +285,8 @@ def at_least_one(value: Any) -> int:
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
+    """Make a parser that takes only these words."""
+
     def parse(value: Any) -> str:
         if value not in choices:
             raise ValueError(f"is none of {', '.join(choices)}")
@@ -252,17 +297,14 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 
 def record(value: Any, required: Sequence[str], optional: Sequence[str] = ()) -> Mapping[str, Any]:
     """Check that a value is a mapping with these keys and no others."""
-    if (
-        not isinstance(value, dict)
-        or not all(value.get(key) for key in required)
-        or value.keys() - {*required, *optional}
-    ):
-        extra = f" and, if you like, {' and '.join(optional)}" if optional else ""
-        raise ValueError(f"must have the keys {' and '.join(required)}{extra}")
-    return value
+    if isinstance(value, dict) and all(value.get(key) for key in required) and value.keys() <= {*required, *optional}:
+        return value
+    further = f" and, if you like, {' and '.join(optional)}" if optional else ""
+    raise ValueError(f"must have the keys {' and '.join(required)}{further}")
 
 
 def field(value: Mapping[str, Any], key: str, parse: Callable[[Any], T]) -> T:
+    """Parse one key of a record, and name that key in the error."""
     try:
         return parse(value.get(key))
     except ValueError as error:
@@ -270,5 +312,8 @@ def field(value: Mapping[str, Any], key: str, parse: Callable[[Any], T]) -> T:
 
 
 def entry(value: Any) -> Entry:
-    value = record(value, ("address", "names"))
-    return Entry(field(value, "address", any_address), tuple(dict.fromkeys(field(value, "names", names))))
+    """Parse an item of etchosts_extra_entries."""
+    fields = record(value, ("address", "names"))
+    address = field(fields, "address", any_address)
+    distinct_names = dict.fromkeys(field(fields, "names", names))
+    return Entry(address, tuple(distinct_names))

@@ -19,6 +19,7 @@ class ActionModule(ActionBase):
             "is_ignored_in_inventory": list(map(private.is_ignored_in_inventory, ["hosts", "hosts.bak", "host_vars"])),
             "pattern_terms": [private.pattern_terms("a:!b[0:1]"), private.pattern_terms("2001:db8::1")],
             "hosts_matching": private.hosts_matching(task_vars["groups"], "w*"),
+            "hosts_in_limit": private.hosts_in_limit(task_vars),
             "untemplated_variables": "{{" in private.untemplated_variables(task_vars, "w1")["own"],
             "current_task": private.current_task().action,
             "task_variables": [

@@ -4,14 +4,16 @@ import shlex
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.bastion import kubespray_hop
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import InvalidError
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import InvalidError, Variables
 
 BASTION = {"ansible_host": "192.0.2.1", "ansible_user": "ops", "ansible_port": 2222}
 
 
 def hop(bastion=BASTION, node=None, group="kube_control_plane", target="n1", **options):
-    task_vars = {"hostvars": {"bastion": bastion, "n1": node or {}}, "groups": {group: ["n1"]}}
-    return shlex.split(kubespray_hop(task_vars, target, {"host_key_checking": True, **options}.get))
+    variables = {"bastion": Variables(bastion), "n1": Variables(node or {})}
+    return shlex.split(
+        kubespray_hop({group: ["n1"]}, variables.get, target, {"host_key_checking": True, **options}.get)
+    )
 
 
 def test_it_has_the_bastions_own_port_and_user_and_the_nodes_key():

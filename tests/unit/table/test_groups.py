@@ -1,16 +1,18 @@
 """Which groups hold nodes."""
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.groups import hint
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.groups import Role, Strength, hint
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.planning import A, B, C, lines, numbered, plan
 
 ROLES = {
-    "control plane": "control_plane controlplane Control-Planes role_master k8s-masters initial_controller k3s_server",
-    "worker": "k8s-workers kube_worker Workers kubenodes rke2-agent tag_role_worker worker_pool_2",
-    "": "k8s_etcd kubernetes k8s",
+    Role.CONTROL_PLANE: (
+        "control_plane controlplane Control-Planes role_master k8s-masters initial_controller k3s_server"
+    ),
+    Role.WORKER: "k8s-workers kube_worker Workers kubenodes rke2-agent tag_role_worker worker_pool_2",
+    Role.OTHER: "k8s_etcd kubernetes k8s",
     None: "db_servers jenkins_agents gpu brains master_db webservers load_balancers ungrouped all main",
 }
 
@@ -53,8 +55,10 @@ INSTALLERS |= {"master", "server", "node", "workers", "etcd"}
 @given(st.dictionaries(NAMES, st.lists(st.sampled_from("abcd"), min_size=1, unique=True), max_size=3))
 def test_words_only_ever_add_to_what_the_installers_names_give(groups):
     named = {host for name in INSTALLERS & groups.keys() for host in groups[name]}
-    roles = {found.role for name in groups if groups[name] and (found := hint(name)) and not found.generic}
-    both_roles = roles >= {"control plane", "worker"}
+    roles = {
+        found.role for name in groups if groups[name] and (found := hint(name)) and found.strength > Strength.GENERIC
+    }
+    both_roles = roles >= {Role.CONTROL_PLANE, Role.WORKER}
     assert set(plan(numbered(*"abcd"), groups).selection.nodes) >= (named or (set() if both_roles else set("abcd")))
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support.planning import numbered, plan, warnings
 
 HOSTS = numbered("cp1", "w1", "w2", "x1")
-GROUPS = {"rack": ["w2", "x1"]}
+GROUPS = {"rack": ["w2", "x1"], "k8s_cluster": list(HOSTS)}
 
 
 @pytest.mark.parametrize(
