@@ -75,16 +75,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ansible.errors import AnsibleError, AnsibleParserError
-from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
-from ansible.vars.plugins import get_vars_from_inventory_sources
 
 from ..module_utils._base.errors import Error, listing
 from ..module_utils._base.records import from_wire, to_wire
 from ..module_utils._distros.table import STANDARD_LABELS
 from ..module_utils._hosts.claims import Claim, compile_patterns, harmless, judge
+from ..plugin_utils._ansible import private
 from ..plugin_utils._discovery.known import UNKNOWN, VARIABLES, KnownHosts
-from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes, patterns_for
+from ..plugin_utils._discovery.listing import ListedNode, NodeQuery, list_nodes
+from ..plugin_utils._discovery.name_patterns import patterns_for
 
 DISCOVERED = "kubehosts_discovered"
 CONTROL_PLANES = "kubehosts_control_planes"
@@ -112,71 +112,69 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         inventory.set_variable("all", "kubehosts_inventory_error", problem)
         raise AnsibleParserError(problem)
 
-    def _populate(self, path: str, cache: bool) -> None:
-        unknown = sorted(map(str, set(self._read_config_data(path)) - set(self.get_options())))
-        if unknown:
-            raise Error(f"There is no option {listing(unknown)}. See ansible-doc -t inventory {self.NAME}.")
+    def _populate(self, path: str, use_cache: bool) -> None:
+        """Add a host for each Node that no earlier source has, and that may have the name and addresses it claims."""
+        self._read_options(path)
         patterns = compile_patterns([str(pattern) for pattern in self.get_option("names") or ()], "names")
-        nodes = self._nodes(path, cache)
+        nodes = self._nodes(path, use_cache)
         if not self.get_option("names"):
-            fitting = listing([json.dumps(one) for one in patterns_for(node.claim.name for node in nodes)], limit=40)
-            raise Error(
-                "The option names is required, because whoever can join a node chooses its name. Check that these "
-                f"patterns fit only your own Nodes, and add this line to the file: names: [{fitting}]"
-            )
+            raise _names_are_required(nodes)
 
         sources = [*self.inventory.processed_sources, path]
         known = KnownHosts(list(self.inventory.hosts), lambda host: self._variables(host, sources))
         new = [node.claim for node in nodes if not known.has(node.claim)]
-        # Ansible would set the variables of such a host on the group.
-        groups = [*self.inventory.groups, *_GROUPS, *(self.get_option("groups") or ())]
-        taken = {name: f"the group {name}" for name in groups} | known.holders()
+        # Ansible would set the variables of a host that has a group's name on that group.
+        group_names = [*self.inventory.groups, *_GROUPS, *(self.get_option("groups") or ())]
+        taken = {name: f"the group {name}" for name in group_names} | known.holders()
         accepted, refused = judge(new, patterns, taken)
-        skipped = [f"{refusal}." for refusal in refused]
+        reasons = [f"{refusal}." for refusal in refused]
         if len(refused) == len(nodes):
-            raise Error(f"Every Node was skipped: {listing(skipped, ' ', 5)}")
-        if skipped:
-            self.display.warning(f"Skipped in {path}: {listing(skipped, ' ')}")
-        self._append_on_all("kubehosts_skipped_nodes", skipped)
+            raise Error(f"Every Node was skipped: {listing(reasons, ' ', 5)}")
+        if reasons:
+            self.display.warning(f"Skipped in {path}: {listing(reasons, ' ')}")
+        self._append_on_all("kubehosts_skipped_nodes", reasons)
         self._append_on_all("kubehosts_nodes_without_address", _lacking_only_an_address(new, accepted, patterns, taken))
         self._add_hosts(accepted, {node.claim.name.lower(): node.labels for node in nodes})
 
+    def _read_options(self, path: str) -> None:
+        """Load the file, and refuse a misspelt option, which Ansible would pass over."""
+        given = self._read_config_data(path)
+        if unknown := sorted(map(str, set(given) - set(self.get_options()))):
+            raise Error(f"There is no option {listing(unknown)}. See ansible-doc -t inventory {self.NAME}.")
+
     def _append_on_all(self, variable: str, items: Sequence[object]) -> None:
-        """An earlier source of this plugin may have set the list already."""
+        """Add to a list on the group `all`, which an earlier source of this plugin may have set already."""
         if items:
-            self.inventory.set_variable("all", variable, [*self.inventory.groups["all"].vars.get(variable, []), *items])
+            earlier = self.inventory.groups["all"].vars.get(variable, [])
+            self.inventory.set_variable("all", variable, [*earlier, *items])
 
     def _nodes(self, path: str, use_cache: bool) -> list[ListedNode]:
-        kubeconfig = self.get_option("kubeconfig")
-        query = NodeQuery(
-            kubeconfig and os.path.join(os.path.dirname(path), os.path.expanduser(kubeconfig)),
-            *(self.get_option(name) for name in ("context", "label_selector", "timeout")),
-        )
+        """Return the Nodes, from the inventory cache if that is on and has them."""
+        query = self._query(path)
         if not self.get_option("cache"):
             return list_nodes(query)
         identity = repr((_CACHE_FORMAT, to_wire(query), os.environ.get("KUBECONFIG")))
         key = f"{self.get_cache_key(path)}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
-        cached = self._cache.get(key) if use_cache else None
+        cached = self.cache.get(key) if use_cache else None
         if cached:
             # A run repeats the query, so that an old answer neither removes nor moves a name.
             self._append_on_all("kubehosts_cached_queries", [to_wire(query)])
             return [from_wire(ListedNode, node, claim=lambda claim: from_wire(Claim, claim)) for node in cached]
         nodes = list_nodes(query)
-        self._cache[key] = to_wire(nodes)
+        self.cache[key] = to_wire(nodes)
         return nodes
 
-    def _variables(self, name: str, sources: Sequence[str]) -> dict[str, object]:
+    def _query(self, path: str) -> NodeQuery:
+        kubeconfig = self.get_option("kubeconfig")
+        if kubeconfig:
+            kubeconfig = os.path.join(os.path.dirname(path), os.path.expanduser(kubeconfig))
+        return NodeQuery(
+            kubeconfig, self.get_option("context"), self.get_option("label_selector"), self.get_option("timeout")
+        )
+
+    def _variables(self, host: str, sources: Sequence[str]) -> dict[str, object]:
         """Return what an earlier source says of a host's names and addresses, in group_vars and host_vars too."""
-        host = self.inventory.hosts[name]
-        # Until every source is parsed, a host need not be in `all`.
-        groups = sort_groups({self.inventory.groups["all"], *host.get_groups()})
-        raw = {
-            **get_group_vars(groups),
-            **get_vars_from_inventory_sources(self.loader, sources, groups, "all"),
-            **host.get_vars(),
-            **get_vars_from_inventory_sources(self.loader, sources, [host], "all"),
-            **(self._vars or {}),
-        }
+        raw = private.variables_while_parsing(self, sources, host)
         self.templar.available_variables = raw
         return {variable: self._templated(raw[variable]) for variable in VARIABLES if variable in raw}
 
@@ -191,27 +189,38 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         for group in _GROUPS:
             self.inventory.add_group(group)
         for claim in claims:
-            role = WORKERS if labels[claim.name].keys().isdisjoint(STANDARD_LABELS) else CONTROL_PLANES
-            for group in (DISCOVERED, role):
-                self.inventory.add_host(claim.name, group)
-            variables = {
-                "ansible_host": claim.addresses[0],
-                "etchosts_name": claim.name,
-                **{
-                    "etchosts_address6" if ":" in address else "etchosts_address": address
-                    for address in claim.addresses
-                },
-                "kubehosts_labels": labels[claim.name],
-                "kubehosts_ready": claim.ready,
-            }
-            for variable, value in variables.items():
-                self.inventory.set_variable(claim.name, variable, value)
-            host_variables = self.inventory.hosts[claim.name].get_vars()
-            self._set_composite_vars(self.get_option("compose"), host_variables, claim.name, strict)
+            self._add_host(claim, labels[claim.name])
+            variables = self.inventory.hosts[claim.name].get_vars()
+            self._set_composite_vars(self.get_option("compose"), variables, claim.name, strict)
         # Only now: a label may give a group the name of a host, and the group would then get that host's variables.
         for claim in claims:
             self._add_host_to_composed_groups(self.get_option("groups"), {}, claim.name, strict)
             self._add_host_to_keyed_groups(self.get_option("keyed_groups"), {}, claim.name, strict)
+
+    def _add_host(self, claim: Claim, labels: Mapping[str, str]) -> None:
+        is_control_plane = not labels.keys().isdisjoint(STANDARD_LABELS)
+        self.inventory.add_host(claim.name, DISCOVERED)
+        self.inventory.add_host(claim.name, CONTROL_PLANES if is_control_plane else WORKERS)
+        variables = {
+            "ansible_host": claim.addresses[0],
+            "etchosts_name": claim.name,
+            "kubehosts_labels": labels,
+            "kubehosts_ready": claim.ready,
+        }
+        for address in claim.addresses:
+            variables["etchosts_address6" if ":" in address else "etchosts_address"] = address
+        for variable, value in variables.items():
+            self.inventory.set_variable(claim.name, variable, value)
+
+
+def _names_are_required(nodes: Sequence[ListedNode]) -> Error:
+    """Return the error that has the line to add."""
+    patterns = patterns_for(node.claim.name for node in nodes)
+    quoted = listing([json.dumps(pattern) for pattern in patterns], limit=40)
+    return Error(
+        "The option names is required, because whoever can join a node chooses its name. Check that these "
+        f"patterns fit only your own Nodes, and add this line to the file: names: [{quoted}]"
+    )
 
 
 def _lacking_only_an_address(

@@ -98,7 +98,7 @@ options:
   adopt:
     description:
       - Markers of other blocks to take over in place. Their C({mark}) stands for C(BEGIN) and C(END), or for
-        O(marker_begin) and O(marker_end).
+        O(marker_begin) and O(marker_end). A single C(*) matches any text.
       - Names there that the new block lacks are kept as plain lines below it, unless their host has moved or their
         address now belongs to another host.
     type: list

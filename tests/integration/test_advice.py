@@ -59,3 +59,14 @@ def test_other_tools_lines_are_named_with_a_fix_that_loses_nothing(cluster):
     assert found["w1"]["fix"].endswith('etchosts_adopt: ["# kubekey hosts {mark}"]')
     assert found["w2"]["fix"].lower().index("move") < found["w2"]["fix"].index("delete")
     assert cluster.write(etchosts_adopt=["# kubekey hosts {mark}"]).rc == 0
+
+
+def test_a_pattern_takes_over_one_block_for_each_host(cluster):
+    old = "".join(
+        f"# BEGIN ANSIBLE MANAGED BLOCK {name}\n192.0.2.{last} {name}\n# END ANSIBLE MANAGED BLOCK {name}\n"
+        for name, last in (("cp1", 11), ("w1", 99), ("wiki", 80))
+    )
+    cluster.boot("w2", text=LOCALHOST + old)
+
+    assert cluster.write(etchosts_adopt="# BEGIN ANSIBLE MANAGED BLOCK *").rc == 0
+    assert cluster.file("w2").read_text() == cluster.file("w1").read_text() + "192.0.2.80 wiki\n"

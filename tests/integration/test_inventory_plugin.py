@@ -13,8 +13,8 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims im
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._discovery.listing import (
     NodeQuery,
     list_nodes,
-    patterns_for,
 )
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._discovery.name_patterns import patterns_for
 
 from tests.support.node_api import TOKEN, Handler, node, serving
 

@@ -10,7 +10,7 @@ import shlex
 from typing import TYPE_CHECKING, Any, Iterable
 
 from .._base.errors import Error, listing
-from .._hosts.block import make_marker
+from .._hosts.block import make_adopted_marker, make_marker
 from .._hosts.conflicts import refusal
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import LOCALHOST, BlockSpec, Splice
@@ -28,7 +28,7 @@ def _spec(params: dict[str, Any]) -> BlockSpec:
     marks = (params["marker_begin"], params["marker_end"])
     marker = make_marker(params["marker"], *marks, encoding)
     adopt = [
-        make_marker(template, *pair, encoding)
+        make_adopted_marker(template, *pair, encoding)
         for template in params["adopt"]
         for pair in dict.fromkeys([("BEGIN", "END"), marks])
     ]

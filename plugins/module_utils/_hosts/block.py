@@ -11,11 +11,17 @@ from .._base.errors import Error
 from .syntax import BOM, MAX_LINE
 
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+# A row of stars is an ornament.
+_WILDCARD = rb"(?<!\*)\*(?!\*)"
 
 
 class Marker(NamedTuple):
     begin: bytes
     end: bytes
+
+
+class MarkerPattern(Marker):
+    """The marker of many blocks. A `*` that stands alone matches any text, which is the same at both ends."""
 
 
 class Edit(NamedTuple):
@@ -61,6 +67,12 @@ def make_marker(template: str, begin: str = "BEGIN", end: str = "END", encoding:
     return marker
 
 
+def make_adopted_marker(template: str, begin: str = "BEGIN", end: str = "END", encoding: str = "utf-8") -> Marker:
+    """Return the marker of other blocks, which may be a pattern."""
+    marker = make_marker(template, begin, end, encoding)
+    return MarkerPattern(*marker) if re.search(_WILDCARD, marker.begin) else marker
+
+
 def _marker_lines(data: bytes, text: bytes) -> Iterator[Edit]:
     at = data.find(text)
     while at >= 0:
@@ -74,6 +86,8 @@ def _marker_lines(data: bytes, text: bytes) -> Iterator[Edit]:
 
 def find_blocks(data: bytes, marker: Marker) -> tuple[list[Block], list[Edit]]:
     """Return the blocks and the unpaired markers. A block is a BEGIN and the next END, with no BEGIN between."""
+    if isinstance(marker, MarkerPattern):
+        return _find_matching_blocks(data, marker)
     blocks, strays = [], []
     opened = None
     for line in sorted([*_marker_lines(data, marker.begin), *_marker_lines(data, marker.end)]):
@@ -89,6 +103,34 @@ def find_blocks(data: bytes, marker: Marker) -> tuple[list[Block], list[Edit]]:
     if opened:
         strays.append(opened)
     return blocks, [Edit(stray.start, stray.end) for stray in strays]
+
+
+def _matching_lines(data: bytes, pattern: bytes) -> dict[Edit, tuple[bytes, ...]]:
+    """Return the lines that match, each with the text that its wildcards stand for."""
+    expression = re.compile(b"(.*)".join(map(re.escape, re.split(_WILDCARD, pattern))))
+    lines = {}
+    for comment in re.finditer(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(#.*)\n?", data):
+        text = comment[2].strip()
+        match = expression.fullmatch(text) if len(text) <= MAX_LINE else None
+        # No wildcard takes another cluster's block, or that of the followed Nodes.
+        if match and (b"kubehosts" not in text or text == pattern):
+            opens_with_bom = comment.start() == 0 and comment[1]
+            lines[Edit(len(BOM) if opens_with_bom else comment.start(), comment.end())] = match.groups()
+    return lines
+
+
+def _find_matching_blocks(data: bytes, pattern: MarkerPattern) -> tuple[list[Block], list[Edit]]:
+    """Return the pattern's blocks and unpaired markers, in one pass however many hosts have a block."""
+    begins = _matching_lines(data, pattern.begin)
+    ends = _matching_lines(data, pattern.end)
+    lines = sorted({*begins, *ends})
+    blocks = []
+    paired: set[Edit] = set()
+    for first, second in zip(lines, lines[1:]):
+        if first in begins and first not in paired and begins[first] == ends.get(second):
+            blocks.append(Block(first.start, second.end, data[first.end : second.start]))
+            paired.update((first, second))
+    return blocks, [line for line in lines if line not in paired]
 
 
 def _apply(data: bytes, edits: Iterable[Edit], start: int, end: int) -> bytes:

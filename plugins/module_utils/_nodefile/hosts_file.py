@@ -11,7 +11,7 @@ from typing import Callable, Iterator, Sequence
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._base.records import packed
-from .._hosts.block import Block, find_blocks, make_marker
+from .._hosts.block import Block, find_blocks, make_adopted_marker, make_marker
 from .._hosts.conflicts import refusal
 from .._hosts.defaults import KUBESPRAY_MARKER
 from .._hosts.followed import without_followed
@@ -39,7 +39,7 @@ class HostsFile:
         self._dry = check_mode or audit
         self._rewritten: dict[str, Rewritten] = {}
         marker = make_marker(desired.marker)
-        self.markers = list(dict.fromkeys([marker, *map(make_marker, [KUBESPRAY_MARKER, *desired.adopt])]))
+        self.markers = list(dict.fromkeys([marker, *map(make_adopted_marker, [KUBESPRAY_MARKER, *desired.adopt])]))
         own = {*desired.own_names, *([identity.host_name()] if desired.system else [])}
         self._spec = BlockSpec(
             marker,

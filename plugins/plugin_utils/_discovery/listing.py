@@ -6,8 +6,9 @@ from __future__ import annotations
 
 import json
 import re
+import ssl
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ try:
 except ImportError:
     HAS_CLIENT = False
 
-_PAGE = 250
+_NODES_PER_PAGE = 250
 # What the API allows in a label. It leaves no room for a template.
 _LABEL = re.compile(r"[A-Za-z0-9._/-]*")
 
@@ -44,14 +45,15 @@ def list_nodes(query: NodeQuery) -> list[ListedNode]:
     if not HAS_CLIENT:
         raise Error("The Python package kubernetes is missing. Install it beside ansible-core: pip install kubernetes.")
     with _sign_in(query) as client:
+        _verify_as_kubectl_does(client)
+        # The address may start with a user and a password.
         server = harmless(str(client.configuration.host).rpartition("@")[2])
         try:
-            nodes = [_slim(node) for node in _pages(kubernetes.client.CoreV1Api(client), query)]
+            nodes = [_listed_node(node) for node in _all_pages(kubernetes.client.CoreV1Api(client), query)]
         except kubernetes.client.ApiException as error:
             raise Error(f"The API at {server} refused to list Nodes: {_refusal(error)}.") from None
         except urllib3.exceptions.HTTPError as error:
-            cause = harmless(re.sub(r"<[^>]*>:? ?", "", str(getattr(error, "reason", error))), 300)
-            raise Error(f"The API at {server} gave no answer: {cause}.") from None
+            raise _connection_error(server, error) from None
         except (ValueError, KeyError, TypeError, AttributeError):
             raise Error(f"The answer from {server} is no list of Nodes. Check the kubeconfig's server.") from None
     if not nodes:
@@ -60,24 +62,8 @@ def list_nodes(query: NodeQuery) -> list[ListedNode]:
     return nodes
 
 
-def patterns_for(names: Iterable[str]) -> list[str]:
-    """Return narrow patterns that match these names, and the names of further Nodes that are numbered like them."""
-    patterns = set()
-    unnumbered: dict[tuple[str, int, str], list[str]] = {}
-    for name in {name.lower() for name in names if re.fullmatch(r"[\w-]+(\.[\w-]+)*", name, re.ASCII)}:
-        label, dot, domain = name.partition(".")
-        # Neither the digit in k8s nor a random suffix such as -x7kq2 is a Node's number.
-        if numbered := re.fullmatch(r"((?:.*?[-_])??(?:k[038]s)?[a-z]*)(?<=.)\d+(?:[-_].*)?", label):
-            patterns.add(f"{numbered[1]}[0-9]*{dot}{domain}")
-        else:
-            stem, dash, suffix = label.rpartition("-")
-            unnumbered.setdefault((stem + dash, len(suffix), dot + domain), []).append(name)
-    for (stem, length, domain), alike in unnumbered.items():
-        patterns.update([f"{stem}{'?' * length}{domain}"] if stem and len(alike) > 1 else alike)
-    return sorted(patterns)
-
-
 def _sign_in(query: NodeQuery) -> Any:
+    """Return a client with the kubeconfig's server and credentials."""
     try:
         return kubernetes.config.new_client_from_config(query.kubeconfig, query.context)  # type: ignore[no-untyped-call]
     except Exception:
@@ -87,36 +73,74 @@ def _sign_in(query: NodeQuery) -> Any:
         raise Error(f"The kubeconfig {source} is missing, is malformed, or {context}. Try it with kubectl.") from None
 
 
-def _pages(api: Any, query: NodeQuery) -> Iterator[Mapping[str, Any]]:
+def _verify_as_kubectl_does(client: Any) -> None:
+    """Have the client check the chain, the dates and the name, and no more.
+
+    From Python 3.13 on it would also refuse a CA without keyUsage, and before that one which is not a root.
+    """
+    settings = client.configuration
+    if not settings.verify_ssl:
+        return
+    context = urllib3.util.create_urllib3_context(cert_reqs=ssl.CERT_REQUIRED)
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    # urllib3 adds the kubeconfig's CA and client certificate itself.
+    if not settings.ssl_ca_cert:
+        context.load_default_certs()
+    client.rest_client.pool_manager.connection_pool_kw["ssl_context"] = context
+
+
+def _all_pages(api: Any, query: NodeQuery) -> Iterator[Mapping[str, Any]]:
+    """Yield the Nodes of each page in turn. Raise Error if the pages would never end."""
     options: dict[str, object] = {"label_selector": query.label_selector} if query.label_selector else {}
-    seen: set[str] = set()
-    progress_at = time.monotonic()
+    seen_names: set[str] = set()
+    last_progress = time.monotonic()
     while True:
         # Plain JSON: the client's objects take many times as long to build.
-        response = api.list_node(limit=_PAGE, _preload_content=False, _request_timeout=query.timeout, **options)
+        response = api.list_node(
+            limit=_NODES_PER_PAGE, _preload_content=False, _request_timeout=query.timeout, **options
+        )
         page = json.loads(response.data)
-        names = {node["metadata"]["name"] for node in page["items"] or ()}
+        nodes = page["items"] or ()
+        names = {node["metadata"]["name"] for node in nodes}
+        if names:
+            last_progress = time.monotonic()
         # With a label selector a page may be empty, so such pages are allowed for as long as one answer may take.
-        if not seen.isdisjoint(names) or (not names and time.monotonic() - progress_at > query.timeout):
+        has_stalled = not names and time.monotonic() - last_progress > query.timeout
+        if has_stalled or not seen_names.isdisjoint(names):
             raise Error(
                 "The API's list of Nodes does not get past one page. If a proxy stands before the API, "
                 "have it pass on the query parameter `continue`."
             )
-        seen |= names
-        progress_at = time.monotonic() if names else progress_at
-        yield from page["items"] or ()
+        seen_names |= names
+        yield from nodes
         options["_continue"] = page["metadata"].get("continue")
         if not options["_continue"]:
             return
 
 
-def _slim(node: Mapping[str, Any]) -> ListedNode:
+def _listed_node(node: Mapping[str, Any]) -> ListedNode:
     labels = node["metadata"].get("labels") or {}
     return ListedNode(claim_of(node), {key: value for key, value in labels.items() if _LABEL.fullmatch(key + value)})
 
 
 def _refusal(error: Any) -> str:
+    """Return the status and the message of the API's answer."""
     message = error.reason
     with suppress(ValueError, KeyError, TypeError):
         message = json.loads(error.body)["message"]
     return harmless(f"HTTP {error.status}, {message}" if error.status else str(message), 300).rstrip(".")
+
+
+def _connection_error(server: str, error: Exception) -> Error:
+    """Tell a certificate that we don't trust from a server that is not there."""
+    reason = getattr(error, "reason", error)
+    for wrapped in getattr(reason, "args", ()):
+        if isinstance(wrapped, ssl.SSLCertVerificationError):
+            fault = harmless(wrapped.verify_message, 300).rstrip(".")
+            return Error(
+                f"The certificate of the API at {server} is not trusted: {fault}. Try the kubeconfig with kubectl."
+            )
+    # urllib3 starts its messages with the connection object's address in memory.
+    cause = harmless(re.sub(r"<[^>]*>:? ?", "", str(reason)), 300)
+    return Error(f"The API at {server} gave no answer: {cause}.")

@@ -21,6 +21,7 @@ argument_specs:
         default: "# {mark} kubehosts cluster nodes"
       etchosts_adopt:
         description: List of the markers of more blocks to take over, such as C(### {mark} KUBEASZ MANAGED BLOCK).
+          A single C(*) matches any text.
         type: raw
         default: []
       etchosts_on_own_loopback:
