@@ -6,10 +6,55 @@ from __future__ import annotations
 
 import json
 import re
-from itertools import takewhile
-from typing import Any, Sequence
+from typing import Any, NamedTuple, Sequence
 
-_KEY = re.compile(r"""("[^"]*"|'[^']*'|[^\s"'#][^#]*?)\s*:(?:\s+(.*))?""")
+_KEY_AND_VALUE = re.compile(r"""("[^"]*"|'[^']*'|[^\s"'#][^#]*?)\s*:(?:\s+(.*))?""")
+# Neither an anchor nor a tag changes the text of a value.
+_BEFORE_VALUE = re.compile(r"^(&\S+\s*)?(!!\w+\s*)?(#.*)?")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*(?:#.*)?""")
+_BLOCK_SCALAR_HEADER = re.compile(r"[|>][+-]?")
+_PLAIN_WORD = re.compile(r"[\w/.~+-]*")
+_NULLS = ("null", "~")
+_EMPTY_COLLECTIONS = ("{}", "[]")
+
+
+class _Line(NamedTuple):
+    indent: int
+    text: str
+
+    @property
+    def is_item(self) -> bool:
+        return self.text == "-" or self.text.startswith("- ")
+
+
+class _Value(NamedTuple):
+    """A value that has not been parsed yet."""
+
+    # What follows its key on the same line.
+    inline: str
+    below: Sequence[_Line]
+
+
+class _Entry(NamedTuple):
+    """A mapping's key or a sequence's item, with the lines that belong to it."""
+
+    head: _Line
+    below: list[_Line]
+
+    def as_pair(self) -> tuple[str, _Value] | None:
+        """Return the key and its value, or None if the line has no key."""
+        match = _KEY_AND_VALUE.fullmatch(self.head.text)
+        if not match:
+            return None
+        return match[1].strip("\"' \t"), _Value(_BEFORE_VALUE.sub("", match[2] or ""), self.below)
+
+    def as_item(self) -> _Value:
+        """Return what follows the dash, as if it began on a line of its own."""
+        text = self.head.text[1:].lstrip()
+        if not text:
+            return _Value("", self.below)
+        indent = self.head.indent + len(self.head.text) - len(text)
+        return _Value("", [_Line(indent, text), *self.below])
 
 
 def parse_boolean(value: object) -> bool | None:
@@ -17,62 +62,134 @@ def parse_boolean(value: object) -> bool | None:
     text = str(value).lower()
     if text in ("true", "yes", "on", "1", "1.0", "y", "t"):
         return True
-    return False if text in ("false", "no", "off", "0", "0.0", "n", "f") else None
+    if text in ("false", "no", "off", "0", "0.0", "n", "f"):
+        return False
+    return None
 
 
 def parse_yaml(text: str) -> Any:
-    """Parse block mappings and sequences of strings: all that tools put in a kubeconfig. Raise ValueError on others."""
-    lines = _lines(text)[::-1]
-    document = _block(lines) if lines else None
-    if lines:
-        raise ValueError("indentation")
-    return document
+    """Parse JSON, or block mappings and sequences of strings: all that tools put in a kubeconfig.
+
+    Raise ValueError, whose text has nothing of the file in it, on anything else.
+    """
+    lines = _lines(text)
+    return _parse_json(lines) if _is_json(lines) else _parse(_Value("", lines))
 
 
 def lookup(text: str, path: Sequence[str]) -> str | None:
     """Return the scalar under the nested keys, or None if it is not set. The rest of the document may be any YAML.
 
-    Raise ValueError, whose text has nothing of the file in it, where the value takes more YAML than this knows.
+    Raise ValueError, as parse_yaml does, where the value takes more YAML than this knows.
     """
     if path[-1] not in text:
         return None
-    lines = [line for line in _lines(text.lstrip("\ufeff")) if line[0] or not re.match(r"---|%", line[1])]
-    if lines and lines[0][1].startswith("{"):
-        return _from_json("\n".join(line for _indent, line in lines), path)
-    for depth, key in enumerate(path, 1):
-        found = _section(lines, key)
-        if found is None:
-            return None
-        value, lines = found
-        if depth < len(path) and value:
-            if path[-1] in f"{value} {lines}":
+    lines = _lines(text)
+    if _is_json(lines):
+        return _lookup_in_json(_parse_json(lines), path)
+    value = _Value("", lines)
+    for key in path:
+        if value.inline:
+            if path[-1] in str(value):
                 raise ValueError("not a block mapping")
             return None
-    is_quoted = value.startswith(("'", '"'))
-    scalar = "" if re.match(r"[|>{\[]", value) else _scalar(value, lines[::-1], -1) or ""
-    if (value and not (scalar or is_quoted or value in ("null", "~"))) or not (
-        is_quoted or re.fullmatch(r"[\w/.~+-]*", scalar)
-    ):
+        pairs = (entry.as_pair() for entry in _entries(value.below) if entry.head.indent == value.below[0].indent)
+        # The last of two equal keys wins.
+        mapping = dict(filter(None, pairs))
+        if key not in mapping:
+            return None
+        value = mapping[key]
+    return _certain_scalar(value)
+
+
+def _lines(text: str) -> list[_Line]:
+    """Return the lines that are neither blank, a comment, a directive nor the start of a document."""
+    lines = []
+    for line in text.lstrip("\ufeff").split("\n"):
+        content = line.strip()
+        if content not in ("", "---") and not content.startswith("#") and not line.startswith(("---", "%")):
+            lines.append(_Line(len(line) - len(line.lstrip(" ")), content))
+    return lines
+
+
+def _entries(lines: Sequence[_Line]) -> list[_Entry]:
+    """Cut a mapping or a sequence into its entries."""
+    entries: list[_Entry] = []
+    for line in lines:
+        if entries and _belongs_to(line, entries[-1]):
+            entries[-1].below.append(line)
+        else:
+            entries.append(_Entry(line, []))
+    return entries
+
+
+def _belongs_to(line: _Line, entry: _Entry) -> bool:
+    if line.indent != entry.head.indent:
+        return line.indent > entry.head.indent
+    # A key's sequence need not be indented.
+    pair = entry.as_pair() if line.is_item and not entry.head.is_item else None
+    return pair is not None and not pair[1].inline
+
+
+def _parse(value: _Value) -> Any:
+    if value.inline or not value.below:
+        return _scalar(value)
+    entries = _entries(value.below)
+    first = entries[0]
+    if not (first.head.is_item or first.as_pair()):
+        return _scalar(value)
+    if any((entry.head.indent, entry.head.is_item) != (first.head.indent, first.head.is_item) for entry in entries):
+        raise ValueError("indentation")
+    if first.head.is_item:
+        return [_parse(entry.as_item()) for entry in entries]
+    mapping = {}
+    for entry in entries:
+        pair = entry.as_pair()
+        if pair is None:
+            raise ValueError("no key")
+        key, nested = pair
+        mapping[key] = _parse(nested)
+    return mapping
+
+
+def _scalar(value: _Value) -> str | None:
+    """Return the value's lines as one text, or None if it is empty."""
+    parts = [part for part in (value.inline, *(line.text for line in value.below)) if part]
+    if not parts:
+        return None
+    if _BLOCK_SCALAR_HEADER.fullmatch(parts[0]):
+        del parts[0]
+    text = " ".join(parts)
+    quoted = _QUOTED.fullmatch(text)
+    if quoted and text.startswith('"'):
+        return str(json.loads(quoted[1]))
+    if quoted:
+        return quoted[1][1:-1].replace("''", "'")
+    text = text.partition(" #")[0].rstrip()
+    return None if text in (*_NULLS, *_EMPTY_COLLECTIONS) else text
+
+
+def _certain_scalar(value: _Value) -> str:
+    """Return a scalar that is in quotes, is one plain word, or is empty. Raise ValueError for any other value."""
+    text = _scalar(value) or ""
+    is_quoted = value.inline.startswith(("'", '"'))
+    is_plain = _PLAIN_WORD.fullmatch(text) and not value.inline.startswith(("|", ">", "{", "["))
+    if not (is_quoted or is_plain):
         raise ValueError("not a plain scalar")
-    return str(scalar)
+    return text
 
 
-def _section(lines: Sequence[tuple[int, str]], key: str) -> tuple[str, list[tuple[int, str]]] | None:
-    """Return what follows the key on its line, and the lines nested under it. The last of two equal keys wins."""
-    for index, (indent, line) in reversed(list(enumerate(lines))):
-        pair = _KEY.fullmatch(line) if indent == lines[0][0] else None
-        if pair and pair[1].strip("\"' \t") == key:
-            nested = takewhile(lambda later: later[0] > lines[0][0], lines[index + 1 :])
-            # Neither an anchor nor a tag changes the text of a value.
-            return re.sub(r"^(&\S+\s*)?(!!\w+\s*)?(#.*)?", "", pair[2] or ""), list(nested)
-    return None
+def _is_json(lines: Sequence[_Line]) -> bool:
+    return bool(lines) and lines[0].text.startswith("{")
 
 
-def _from_json(text: str, path: Sequence[str]) -> str | None:
+def _parse_json(lines: Sequence[_Line]) -> Any:
     try:
-        value = json.loads(text)
+        return json.loads("\n".join(line.text for line in lines))
     except (ValueError, RecursionError):
         raise ValueError("not JSON") from None
+
+
+def _lookup_in_json(value: Any, path: Sequence[str]) -> str | None:
     for key in path:
         if not isinstance(value, dict) or key not in value:
             return None
@@ -80,56 +197,3 @@ def _from_json(text: str, path: Sequence[str]) -> str | None:
     if isinstance(value, (dict, list)):
         raise ValueError("not a scalar")
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def _lines(text: str) -> list[tuple[int, str]]:
-    """Return the indentation and the text of each line that is no comment."""
-    return [
-        (len(line) - len(line.lstrip(" ")), line.strip())
-        for line in text.split("\n")
-        if line.strip() not in ("", "---") and not line.lstrip().startswith("#")
-    ]
-
-
-def _is_item(line: str) -> bool:
-    return line == "-" or line.startswith("- ")
-
-
-def _block(lines: list[tuple[int, str]]) -> Any:
-    """Take one value from the end of `lines`, which is a stack of (indentation, text)."""
-    indent, first = lines[-1]
-    if _is_item(first):
-        items = []
-        while lines and lines[-1][0] == indent and _is_item(lines[-1][1]):
-            line = lines.pop()[1]
-            rest = line[1:].lstrip()
-            if rest:
-                lines.append((indent + len(line) - len(rest), rest))
-            items.append(_block(lines) if lines and lines[-1][0] > indent else None)
-        return items
-    if not _KEY.fullmatch(first):
-        return _scalar(lines.pop()[1], lines, indent - 1)
-    mapping = {}
-    while lines and lines[-1][0] == indent and not _is_item(lines[-1][1]):
-        pair = _KEY.fullmatch(lines.pop()[1])
-        if not pair:
-            raise ValueError("no key")
-        value = None
-        if pair[2] and not pair[2].startswith("#"):
-            value = _scalar(pair[2], lines, indent)
-        elif lines and (lines[-1][0] > indent or (lines[-1][0] == indent and _is_item(lines[-1][1]))):
-            value = _block(lines)
-        mapping[pair[1].strip("\"'")] = value
-    return mapping
-
-
-def _scalar(text: str, lines: list[tuple[int, str]], indent: int) -> Any:
-    parts = [] if re.fullmatch(r"[|>][+-]?", text) else [text]
-    while lines and lines[-1][0] > indent:
-        parts.append(lines.pop()[1])
-    text = " ".join(parts).strip()
-    quoted = re.fullmatch(r"""("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*(?:#.*)?""", text)
-    if quoted:
-        return json.loads(quoted[1]) if text[0] == '"' else quoted[1][1:-1].replace("''", "'")
-    text = text.partition(" #")[0].rstrip()
-    return None if text in ("null", "~", "{}", "[]") else text

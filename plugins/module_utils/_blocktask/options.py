@@ -32,10 +32,10 @@ class _Problems:
     """Collects what is wrong with the input, so that one message can name all of it."""
 
     def __init__(self) -> None:
-        self.found: list[str] = []
+        self.messages: list[str] = []
 
     def add(self, where: str, value: object, reason: str) -> None:
-        self.found.append(f"{where}: {value!a:.100} {reason}")
+        self.messages.append(f"{where}: {value!a:.100} {reason}")
 
     def checked(self, where: str, value: object, normalise: Callable[[str], str], noun: str) -> str:
         try:
@@ -53,8 +53,8 @@ class _Problems:
         return normal, [self.checked(where, name, normal_name, "a host name") for name in names]
 
     def refuse(self) -> None:
-        if self.found:
-            raise Error(f"Correct these values. Nothing was written.\n{listing(self.found, chr(10), 200)}")
+        if self.messages:
+            raise Error(f"Correct these values. Nothing was written.\n{listing(self.messages, chr(10), 200)}")
 
 
 def _check_size(option: str, count: int) -> None:
@@ -63,6 +63,7 @@ def _check_size(option: str, count: int) -> None:
 
 
 def entry_lines(entries: Sequence[object]) -> list[bytes]:
+    """Return the lines for the option `entries`, or raise Error with all that is wrong in it."""
     _check_size("entries", len(entries))
     problems = _Problems()
     lines = []
@@ -75,13 +76,14 @@ def entry_lines(entries: Sequence[object]) -> list[bytes]:
         if not isinstance(given, list):
             given = [] if given is None else [given]
         address, names = problems.entry(where, entry.get("address"), given)
-        if not problems.found:
+        if not problems.messages:
             lines += render_line(address, list(dict.fromkeys(names)))
     problems.refuse()
     return [line.encode() for line in lines]
 
 
 def _comment_lines(comment: str, encoding: str) -> list[bytes]:
+    """Return the comment, cut into lines that every resolver can read."""
     if len(comment.encode(encoding)) <= MAX_LINE:
         return [comment.encode(encoding)]
     # A character takes up to four bytes.
@@ -99,17 +101,18 @@ def _block_line(line: str, where: str, encoding: str, problems: _Problems) -> li
     if not words:
         return _comment_lines(line, encoding)
     address, _names = problems.entry(where, words[0], words[1:])
-    if problems.found:
+    if problems.messages:
         return []
     # The line stays as typed, as with blockinfile, but for the address's spelling and any indentation.
     typed = (address + line.lstrip(" \t")[len(words[0]) :]).encode(encoding)
     if len(typed) <= MAX_LINE:
         return [typed]
-    split = [part.encode() for part in render_line(address, words[1:])]
-    return (_comment_lines(sign + comment, encoding) if sign else []) + split
+    lines = _comment_lines(sign + comment, encoding) if sign else []
+    return lines + [part.encode() for part in render_line(address, words[1:])]
 
 
 def block_lines(text: str, markers: Sequence[Marker], encoding: str) -> list[bytes]:
+    """Return the lines for the option `block`, or raise Error with all that is wrong in it."""
     _check_size("block", text.count("\n"))
     reserved = {line for marker in markers for line in marker}
     problems = _Problems()
@@ -127,7 +130,7 @@ def block_lines(text: str, markers: Sequence[Marker], encoding: str) -> list[byt
 def placer(before: str | None, after: str | None, encoding: str) -> Callable[[bytes], int]:
     """Return a function that finds the offset for a new block, by the rules of blockinfile."""
     if before == "BOF":
-        return lambda data: len(BOM) if data.startswith(BOM) else 0
+        return _start_of_text
     source = before if after in (None, "EOF") else after
     if source is None:
         return len
@@ -138,23 +141,31 @@ def placer(before: str | None, after: str | None, encoding: str) -> Callable[[by
         raise Error(f"{option} is {source!a}, which is not a regular expression ({error}).") from None
 
     def place(data: bytes) -> int:
-        at = _match_offset(pattern, data, before is not None)
-        if at is None:
+        offset = _match_offset(pattern, data, at_start=before is not None)
+        if offset is None:
             return len(data)
         if before is None:
-            return data.find(b"\n", at) + 1 or len(data)
-        return data.rfind(b"\n", 0, at) + 1 or (len(BOM) if data.startswith(BOM) else 0)
+            return data.find(b"\n", offset) + 1 or len(data)
+        return data.rfind(b"\n", 0, offset) + 1 or _start_of_text(data)
 
     return place
 
 
+def _start_of_text(data: bytes) -> int:
+    return len(BOM) if data.startswith(BOM) else 0
+
+
 def _match_offset(pattern: re.Pattern[bytes], data: bytes, at_start: bool) -> int | None:
+    """Return where the last matching line starts, or with (?m) where the first match starts or ends."""
     if pattern.flags & re.MULTILINE:
         match = pattern.search(data)
-        return None if match is None else match.start() if at_start else match.end()
-    found, offset = None, 0
+        if match is None:
+            return None
+        return match.start() if at_start else match.end()
+    last_match = None
+    offset = 0
     for line in io.BytesIO(data):
         if pattern.search(line):
-            found = offset
+            last_match = offset
         offset += len(line)
-    return found
+    return last_match

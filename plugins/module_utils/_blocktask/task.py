@@ -15,7 +15,7 @@ from .._hosts.conflicts import refusal
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import LOCALHOST, BlockSpec, Splice
 from .._hosts.syntax import Entry, pairs
-from .._safefile.rewrite import Rewrite, Rewritten, diff
+from .._safefile.rewrite import Method, Rewrite, Rewritten, diff
 from .._safefile.update import update
 from . import options
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 def _spec(params: dict[str, Any]) -> BlockSpec:
+    """Return the block that the options describe."""
     encoding = options.codec(params["encoding"])
     marks = (params["marker_begin"], params["marker_end"])
     marker = make_marker(params["marker"], *marks, encoding)
@@ -74,8 +75,10 @@ def _validate(module: AnsibleModule, content: bytes) -> None:
 
 
 def run(module: AnsibleModule) -> dict[str, Any]:
+    """Do the task, and return its result. Raise Error if it fails."""
     params = module.params
-    path, present = params["path"], params["state"] == "present"
+    path = params["path"]
+    present = params["state"] == "present"
     percent = loss_limit(params["max_loss"], "max_loss")
     if params["validate"] and "%s" not in params["validate"]:
         raise Error(f"validate must contain %s: {params['validate']}")
@@ -104,7 +107,7 @@ def run(module: AnsibleModule) -> dict[str, Any]:
     job = Rewrite(edit, spec.marker.begin, params["lock_timeout"], wants_backup, validate)
     outcome = update(path, job, module.check_mode)
     splice = splice_for(outcome.before)
-    if splice.conflicts and outcome.method != "none":
+    if splice.conflicts and outcome.method is not Method.NONE:
         splice.renumber(splice_for(outcome.after))
     _warn(module, splice, outcome)
     return _result(module, splice, outcome)
@@ -112,35 +115,37 @@ def run(module: AnsibleModule) -> dict[str, Any]:
 
 def _warn(module: AnsibleModule, splice: Splice, outcome: Rewritten) -> None:
     path = module.params["path"]
-    for problems, ending in (
-        ([str(conflict) for conflict in splice.conflicts if not conflict.removed], "Resolvers may give either address"),
-        (list(map(str, splice.own_loopback_held)), "on_own_loopback edits no other tool's block, so the name stays"),
-        (splice.damage(), "Such markers are dropped and such copies merged; the lines around them are kept"),
-    ):
-        if problems:
-            module.warn(f"In {path}, {listing(problems, '; ')}. {ending}.")
+
+    def warn_of(problems: Iterable[object], consequence: str) -> None:
+        described = [str(problem) for problem in problems]
+        if described:
+            module.warn(f"In {path}, {listing(described, '; ')}. {consequence}.")
+
+    warn_of([conflict for conflict in splice.conflicts if not conflict.removed], "Resolvers may give either address")
+    warn_of(splice.own_loopback_held, "on_own_loopback edits no other tool's block, so the name stays")
+    warn_of(splice.damage(), "Such markers are dropped and such copies merged; the lines around them are kept")
     if outcome.fallback:
         module.warn(f"{path} was written by the fallback method {outcome.method}, because {outcome.fallback}.")
     if b"\0" in (outcome.after or b""):
         module.warn(f"{path} has NUL bytes, as in UTF-16, and resolvers cannot read those lines. Save it as UTF-8.")
 
 
-def _mappings(found: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
-    return [{"name": name, "address": address} for name, address in sorted(found)]
+def _mappings(names_and_addresses: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    return [{"name": name, "address": address} for name, address in sorted(names_and_addresses)]
 
 
 def _result(module: AnsibleModule, splice: Splice, outcome: Rewritten) -> dict[str, Any]:
     path = module.params["path"]
     messages = ["Interrupted write repaired"] if outcome.repaired else []
-    if outcome.before != outcome.after:
-        messages.append(
-            "File created" if outcome.before is None else f"Block {'inserted' if splice.lines else 'removed'}"
-        )
+    if outcome.before is None and outcome.after is not None:
+        messages.append("File created")
+    elif outcome.before != outcome.after:
+        messages.append("Block inserted" if splice.lines else "Block removed")
 
     attributes: dict[str, Any] = dict.fromkeys(["before_header", "after_header"], f"{path} (file attributes)")
     real = os.path.realpath(path)
     if os.path.exists(real):
-        if outcome.method == "create":
+        if outcome.method is Method.CREATE:
             module.set_default_selinux_context(real, False)
         arguments = module.load_file_common_arguments(module.params, path=real)
         if module.set_fs_attributes_if_different(arguments, False, diff=attributes):
@@ -156,7 +161,7 @@ def _result(module: AnsibleModule, splice: Splice, outcome: Rewritten) -> dict[s
         "adopted_dropped": _mappings(pairs(splice.dropped)),
         "conflicts": [conflict.as_result() for conflict in splice.conflicts],
         "own_loopback": sorted(set(splice.own_loopback)),
-        "write_method": outcome.method,
+        "write_method": outcome.method.value,
     }
     if outcome.backup_file:
         result["backup_file"] = outcome.backup_file

@@ -33,6 +33,7 @@ class Access(NamedTuple):
 
 
 def running() -> Apiserver | None:
+    """Return the apiserver that runs on this node, if one does."""
     node = installation()
     process = node.apiserver()
     return Apiserver(process, node) if process else None
@@ -45,14 +46,20 @@ class Apiserver:
         self.port = int(process.flag("secure-port") or node.distribution.port)
         # It goes on serving this long after SIGTERM, while /readyz fails, so that load balancers can drain it.
         self.shutdown_delay = go_duration(process.flag("shutdown-delay-duration"))
-        # A kubeconfig's own address may be another node's, or the load balancer's.
-        bound, self.advertised = process.flag("bind-address"), process.flag("advertise-address")
+        self.advertised = process.flag("advertise-address")
+        self.address = self._own_address()
+
+    def _own_address(self) -> str:
+        """Return where this very process listens. A kubeconfig's address may be another node's, or a balancer's."""
+        bound = self.process.flag("bind-address")
         if bound not in ("", "0.0.0.0", "::"):
-            self.address = bound
-        else:
-            self.address = self.advertised if self.advertised and is_local(self.advertised) else "127.0.0.1"
+            return bound
+        if self.advertised and is_local(self.advertised):
+            return self.advertised
+        return "127.0.0.1"
 
     def address_types(self) -> list[str]:
+        """Return the types of a Node's address by which it dials a kubelet, in its order of preference."""
         values = flag_values(self.process.argv, "kubelet-preferred-address-types")
         given = [kind.strip() for value in values for kind in value.split(",")]
         return given or list(self.node.distribution.address_types)
@@ -87,9 +94,10 @@ class Apiserver:
         raise NoAccessError(f"No kubeconfig gives access to the apiserver ({causes}). {KUBECONFIG_ADVICE}")
 
     def _kubeconfigs(self) -> Iterator[str]:
-        own = [self.node.distribution] if self.node.distribution.name else []
-        known = (path for one in (*own, *DISTRIBUTIONS) for path in one.kubeconfigs)
-        yield from filter(os.path.exists, dict.fromkeys(known))
+        """Yield the paths to try, administrators' first. The last is empty, and stands for no credentials."""
+        distributions = [self.node.distribution, *DISTRIBUTIONS] if self.node.distribution.name else DISTRIBUTIONS
+        paths = [path for distribution in distributions for path in distribution.kubeconfigs]
+        yield from filter(os.path.exists, dict.fromkeys(paths))
         # These two can at least ask /readyz.
         kubelet = self.node.kubelet()
         if kubelet and kubelet.flag("kubeconfig"):

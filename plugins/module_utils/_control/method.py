@@ -9,6 +9,7 @@ import time
 from typing import NamedTuple
 
 from .._base.errors import Error
+from .._distros.table import SHARES_UNIT_WITH_ETCD
 from .._kubeapi.client import is_listening
 from .._system.processes import Process, wait_until
 from .._system.systemd import members, systemctl, unit_of
@@ -71,7 +72,7 @@ def _own_unit(apiserver: Apiserver) -> str:
     if not unit:
         raise Error(f"Neither kubelet nor systemd runs the apiserver (process {process.pid}). Restart it by hand")
     if any(member.name == "etcd" for member in members(unit, apiserver.node.processes)):
-        raise Error("The apiserver shares its unit with etcd, which is never restarted")
+        raise Error(SHARES_UNIT_WITH_ETCD)
     return unit
 
 

@@ -28,28 +28,43 @@ def discover(apiserver: Apiserver, api: Api, known: Sequence[Peer], not_peers: C
     """Return the further control planes that the API has. A dead one drops out of the endpoints, but keeps its Node."""
     labels = dict.fromkeys([*UNKNOWN.labels, *apiserver.node.distribution.labels])
     nodes = {node.name: node for label in labels for node in list_nodes(api, _TIMEOUT, label)}
-    answer = api.get("/api/v1/namespaces/default/endpoints/kubernetes", _TIMEOUT)
-    subsets = [] if answer.status == 404 else answer.document("read the kubernetes endpoints").get("subsets") or []
-    serving = [one["ip"] for subset in subsets for one in subset.get("addresses") or []]
+    serving = _serving_addresses(api)
 
-    # What this apiserver advertises may be a floating address, which leads back here.
-    settled = {word.lower() for word in (*not_peers, *(word for peer in known for word in peer), apiserver.advertised)}
-    found = []
+    # The names and addresses that need no adding. What this apiserver advertises may float, and lead back here.
+    settled = {word.lower() for word in (*not_peers, apiserver.advertised)}
+    for peer in known:
+        settled.update([peer.name.lower(), peer.address.lower()])
+    peers = []
     for node in nodes.values():
-        if settled.isdisjoint([node.name, *node.ips]) and not any(map(is_local, node.ips)):
-            if not node.ips:
-                raise Error(f"The control plane {node.name} has no known address")
-            found.append(Peer(node.name, next((one for one in node.ips if one in serving), node.ips[0])))
+        if not settled.isdisjoint([node.name, *node.ips]) or any(map(is_local, node.ips)):
+            continue
+        if not node.ips:
+            raise Error(f"The control plane {node.name} has no known address")
+        address = next((address for address in node.ips if address in serving), node.ips[0])
+        peers.append(Peer(node.name, address))
     settled.update(address for node in nodes.values() for address in node.ips)
-    return found + [Peer("an endpoint", one) for one in serving if one not in settled and not is_local(one)]
+    peers += [Peer("an endpoint", address) for address in serving if address not in settled and not is_local(address)]
+    return peers
+
+
+def _serving_addresses(api: Api) -> list[str]:
+    """Return the endpoints of the Service `kubernetes`."""
+    answer = api.get("/api/v1/namespaces/default/endpoints/kubernetes", _TIMEOUT)
+    if answer.status == 404:
+        return []
+    subsets = answer.document("read the kubernetes endpoints").get("subsets") or []
+    return [endpoint["ip"] for subset in subsets for endpoint in subset.get("addresses") or []]
 
 
 def unwell(peers: Sequence[Peer], api: Api) -> str:
     """Say which peers are not ready, if any are not."""
 
-    def ask(peer: Peer) -> str:
+    def problem_of(peer: Peer) -> str:
         unready = api._replace(address=peer.address).readiness()
-        return unready and f"{peer.name} at {peer.address}, port {api.port}: {unready}"
+        return f"{peer.name} at {peer.address}, port {api.port}: {unready}" if unready else ""
+
+    def problems() -> str:
+        return "; ".join(filter(None, pool.map(problem_of, peers)))
 
     with ThreadPoolExecutor(max(len(peers), 1)) as pool:
-        return wait_until_clear(lambda: "; ".join(filter(None, pool.map(ask, peers))), PATIENCE, interval=0.5)
+        return wait_until_clear(problems, PATIENCE, interval=0.5)

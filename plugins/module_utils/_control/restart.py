@@ -13,7 +13,7 @@ from enum import Enum
 from typing import Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
-from .._distros.detect import installation
+from .._distros.detect import ApiserverState, installation
 from .._kubeapi.client import Api, ForbiddenError, is_local
 from .._kubeapi.restart_lease import LeaseUnavailableError, RestartLease
 from .._pods.node_file import FileOptions, faults
@@ -192,7 +192,7 @@ class Restart:
     def _apiserver_to_restart(self) -> tuple[Apiserver, Access]:
         """Return this node's apiserver, if it is ready, is due for a restart, and would lose no name by one."""
         request = self._request
-        if installation().kind().apiserver == "none":
+        if installation().apiserver_state() is ApiserverState.NONE:
             raise NoRestartError(outcome=Outcome.ABSENT)
         apiserver, access = _ready_apiserver(request.kubeconfig)
         if not (request.force or request.reconnect or apiserver.copy(request.file.read()).stale):

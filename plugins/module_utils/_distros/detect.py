@@ -5,23 +5,24 @@
 from __future__ import annotations
 
 import glob
+from enum import Enum
 from typing import NamedTuple, Sequence
 
 from .._system.processes import Process, find
-from .table import (
-    DISTRIBUTIONS,
-    K3S,
-    UNKNOWN,
-    Distribution,
-)
+from .table import DISTRIBUTIONS, K3S, UNKNOWN, Distribution
 
-_PROGRAMS = {"etcd"}.union(*((*one.programs, one.apiserver_program, *one.kubelet_programs) for one in DISTRIBUTIONS))
+
+class ApiserverState(str, Enum):
+    RUNNING = "running"
+    # It is a control plane, but its apiserver is down.
+    SET_UP = "set_up"
+    NONE = "none"
 
 
 class NodeKind(NamedTuple):
     # Empty if it is none that we know.
     distribution: str
-    # running, set_up (but not running) or none.
+    # A value of ApiserverState.
     apiserver: str
     # Whether one runs.
     kubelet: bool
@@ -41,24 +42,34 @@ class Installation(NamedTuple):
 
     def kubelet(self) -> Process | None:
         """Return the process that holds kubelet, with its settings as flags."""
-        process = self._oldest(*self.distribution.kubelet_programs, "kubelet")
+        process = self._kubelet()
         return process and process.with_flags(self.distribution.kubelet_flags(process))
 
     def control_plane(self) -> list[Process]:
         """Return the processes that are, or may hold, an apiserver or etcd."""
-        own = self._apiserver()
-        return [one for one in self.processes if one == own or one.name in ("etcd", K3S.apiserver_program)]
+        apiserver = self._apiserver()
+        return [
+            process
+            for process in self.processes
+            if process == apiserver or process.name in ("etcd", K3S.apiserver_program)
+        ]
 
     def apiserver_is_set_up(self) -> bool:
         return any(
-            _exists(self.root, one.apiserver_signs) and not one.apiserver_is_off(self.root)
-            for one in self._possible_distributions()
+            _exists(self.root, distribution.apiserver_signs) and not distribution.apiserver_is_off(self.root)
+            for distribution in self._possible_distributions()
         )
 
+    def apiserver_state(self) -> ApiserverState:
+        if self._apiserver():
+            return ApiserverState.RUNNING
+        return ApiserverState.SET_UP if self.apiserver_is_set_up() else ApiserverState.NONE
+
     def kind(self) -> NodeKind:
-        apiserver = "running" if self._apiserver() else "set_up" if self.apiserver_is_set_up() else "none"
-        kubelet = self._oldest(*self.distribution.kubelet_programs, "kubelet")
-        return NodeKind(self.distribution.name, apiserver, kubelet is not None)
+        return NodeKind(self.distribution.name, self.apiserver_state().value, self._kubelet() is not None)
+
+    def _kubelet(self) -> Process | None:
+        return self._oldest(*self.distribution.kubelet_programs, "kubelet")
 
     def _possible_distributions(self) -> Sequence[Distribution]:
         """Return the distributions whose signs count: while one's own program runs, those of others are leftovers."""
@@ -83,16 +94,30 @@ def _runs(distribution: Distribution, process: Process) -> bool:
     return process.name in distribution.programs or bool(flag and process.flag(flag))
 
 
+def _programs() -> set[str]:
+    """Return the name of every process that tells something about a node."""
+    names = {"etcd"}
+    for distribution in DISTRIBUTIONS:
+        names.update(distribution.programs, distribution.kubelet_programs, [distribution.apiserver_program])
+    return names
+
+
 def identify(processes: Sequence[Process], root: str = "/") -> Installation:
-    running = (one for one in DISTRIBUTIONS if any(_runs(one, process) for process in processes))
-    installed = (one for one in DISTRIBUTIONS if _exists(root, one.signs))
-    return Installation(next(running, None) or next(installed, UNKNOWN), processes, root)
+    """Tell the distribution by what runs, or else by what is installed."""
+    for distribution in DISTRIBUTIONS:
+        if any(_runs(distribution, process) for process in processes):
+            return Installation(distribution, processes, root)
+    for distribution in DISTRIBUTIONS:
+        if _exists(root, distribution.signs):
+            return Installation(distribution, processes, root)
+    return Installation(UNKNOWN, processes, root)
 
 
 def installation() -> Installation:
     """Look at the node now. This needs root."""
-    return identify(find(*_PROGRAMS))
+    return identify(find(*_programs()))
 
 
 def detect() -> NodeKind:
-    return identify(find(*_PROGRAMS, need_root=False)).kind()
+    """Say what kind of node this is, with or without root."""
+    return identify(find(*_programs(), need_root=False)).kind()

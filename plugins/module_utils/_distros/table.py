@@ -8,7 +8,6 @@ The guard's unit in _guard/unit.py names the units that it must start before, an
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
@@ -21,17 +20,16 @@ from .._system.processes import Process, flag_values
 def read_config(path: str, root: str = "/") -> Mapping[str, Any]:
     """Return the settings in a file of JSON or YAML, or none if it is missing or can't be understood."""
     text = read_system_file(root, path).decode("utf-8-sig", "replace")
-    for parse in (json.loads, parse_yaml):
-        try:
-            document = parse(text)
-        except (ValueError, RecursionError):
-            continue
-        return document if isinstance(document, dict) else {}
-    return {}
+    try:
+        document = parse_yaml(text)
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
 
 
 STANDARD_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 BY_ADDRESS = ("InternalIP", "ExternalIP", "Hostname")
+SHARES_UNIT_WITH_ETCD = "The apiserver shares its unit with etcd, which is never restarted"
 
 
 class Distribution(NamedTuple):
@@ -91,9 +89,9 @@ UNKNOWN = Distribution(
 
 
 def _rancher_setting(product: str, key: str, root: str = "/") -> str:
-    """k3s and RKE2 hide their command lines.
+    """Return a flag of the server's unit, or else the last value in the configuration files, or nothing.
 
-    Return a flag of the server's unit, or else the last value in the configuration files, or nothing.
+    k3s and RKE2 hide their command lines.
     """
     top = root.rstrip("/")
     units = f"{glob.escape(top)}/etc/systemd/system/{product}*.service"
@@ -104,8 +102,8 @@ def _rancher_setting(product: str, key: str, root: str = "/") -> str:
     for path in [*sorted(glob.glob(units)), *sorted(glob.glob(f"{units}.d/*.conf"))]:
         # The installer quotes each word, and puts it on a line of its own.
         text = re.sub(r"(?m)^\s*[#;].*|\\$|['\"]", "", read_system_file("/", path).decode(errors="replace"))
-        for found in re.finditer(rf"\s--{key}(?:=(\S+)|\s+([/\d]\S*)|(?!\S))", text):
-            value = found[1] or found[2] or "true"
+        for flag in re.finditer(rf"\s--{key}(?:=(\S+)|\s+([/\d]\S*)|(?!\S))", text):
+            value = flag[1] or flag[2] or "true"
     return value
 
 
@@ -124,7 +122,7 @@ K0S = Distribution(
     signs=("/var/lib/k0s", "/etc/systemd/system/k0s*.service"),
     apiserver_signs=("/var/lib/k0s/pki/server.crt", "/etc/systemd/system/*.wants/k0scontroller.service"),
     address_types=BY_ADDRESS,
-    restart_refusal=lambda process: "The apiserver shares its unit with etcd, which is never restarted",
+    restart_refusal=lambda process: SHARES_UNIT_WITH_ETCD,
     kubeconfigs=("/var/lib/k0s/pki/admin.conf",),
     kubelet_units=("k0scontroller", "k0sworker"),
     server_units=("k0scontroller",),
@@ -142,9 +140,10 @@ def _k3s_apiserver_flags(process: Process) -> list[str]:
 
 def _k3s_restart_refusal(process: Process) -> str:
     # Its open files show etcd wherever the data folder is, and however that was set.
-    embedded = any("/member/wal/" in path for path in process.open_files())
-    embedded = embedded or os.path.isdir(f"{_rancher_data_folder('k3s')}/server/db/etcd/member")
-    return "The apiserver shares its unit with etcd, which is never restarted" if embedded else ""
+    has_etcd_open = any("/member/wal/" in path for path in process.open_files())
+    if has_etcd_open or os.path.isdir(f"{_rancher_data_folder('k3s')}/server/db/etcd/member"):
+        return SHARES_UNIT_WITH_ETCD
+    return ""
 
 
 # k3s: one process holds kubelet and, on a server, the apiserver and perhaps etcd.
@@ -213,9 +212,8 @@ def _microk8s_flags_from(process: Process, option: str, name: str) -> list[str]:
 
 
 def _microk8s_is_worker(root: str) -> bool:
-    switched_off = flag_values(_microk8s_flags(root, f"{_MICROK8S_DATA}/args/kubelite"), "start-control-plane")[
-        -1:
-    ] == ["false"]
+    flags = _microk8s_flags(root, f"{_MICROK8S_DATA}/args/kubelite")
+    switched_off = flag_values(flags, "start-control-plane")[-1:] == ["false"]
     return switched_off or os.path.exists(f"{root.rstrip('/')}{_MICROK8S_DATA}/var/lock/clustered.lock")
 
 
@@ -243,8 +241,13 @@ _OPENSHIFT_RESOURCES = "/etc/kubernetes/static-pod-resources"
 
 def _openshift_apiserver_flags(process: Process) -> list[str]:
     arguments = read_config(process.path(process.flag("openshift-config"))).get("apiServerArguments")
-    pairs = arguments.items() if isinstance(arguments, dict) else ()
-    return [f"--{name}={value}" for name, values in pairs if isinstance(values, list) for value in values]
+    if not isinstance(arguments, dict):
+        return []
+    flags = []
+    for name, values in arguments.items():
+        if isinstance(values, list):
+            flags += [f"--{name}={value}" for value in values]
+    return flags
 
 
 # OpenShift 4: an operator owns the apiserver's pod, and nearly all of its settings are in a file.

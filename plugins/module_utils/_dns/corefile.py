@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _MOST_LEVELS = 10
+_DNS_PORT = 53
 _KEY = re.compile(r"(?:(?P<scheme>\w+)://)?(?P<zone>[^:]*)(?::(?P<port>\d+))?")
 _VARIABLE = re.compile(r"\{[$%]")
 
@@ -61,23 +62,24 @@ def unreadable_line(line: int, problem: str) -> Error:
 
 def parse(text: str) -> list[Statement]:
     """Return the server blocks, snippets and imports. A comment on a line of its own has no words."""
-    found: list[Statement] = []
+    statements: list[Statement] = []
     lines = _lines(text)
     for line in lines:
         if line.name in ("", "import"):
-            found.append(line)
+            statements.append(line)
             continue
         # A server block's zones may take several lines, and its brace one of its own.
         while line.words[-1] != "{":
-            more = next((one for one in lines if one.words), None)
+            more = next((later for later in lines if later.words), None)
             if more is None or not (line.words[-1].endswith(",") or more.name == "{"):
                 raise unreadable_line(line.line, "since it opens no server block")
             line = line._replace(words=[*line.words, *more.words])
-        found.append(_block(line, lines, 1))
-    return found
+        statements.append(_block(line, lines, 1))
+    return statements
 
 
 def _block(head: Statement, lines: Iterator[Statement], level: int) -> Statement:
+    """Return the statement with its block, whose lines it takes from `lines`."""
     if len(head.words) < 2 or {"{", "}"} & set(head.words[:-1]) or level > _MOST_LEVELS:
         raise unreadable_line(head.line, "because of its braces")
     inner: list[Statement] = []
@@ -95,20 +97,40 @@ def _block(head: Statement, lines: Iterator[Statement], level: int) -> Statement
 
 
 def _lines(text: str) -> Iterator[Statement]:
-    start = position = int(text.startswith("\ufeff"))
-    words: list[str] = []
-    comment, number = "", 1
+    """Yield each line that has words or a comment. A quoted word may span several lines of the text."""
+    start = 1 if text.startswith("\ufeff") else 0
+    number = 1
     while start < len(text):
+        line = _line(text, start, number)
+        if line.words or line.comment:
+            yield line
+        number += text.count("\n", start, line.end)
+        start = line.end
+
+
+def _line(text: str, start: int, number: int) -> Statement:
+    words: list[str] = []
+    comment = ""
+    position = start
+    while True:
         token = _TOKEN.match(text, position)
         if not token or token["quoted"] in ("{", "}", ""):
             raise unreadable_line(number, "because of a quote, a # inside a word, or an unusual blank")
         position = token.end()
-        comment = token["comment"] or comment
-        words += filter(None, (token["word"], token["quoted"]))
         if token["newline"] is not None:
-            if words or comment:
-                yield Statement(words, comment.rstrip(), number, start, position)
-            words, comment, number, start = [], "", number + text.count("\n", start, position), position
+            return Statement(words, comment.rstrip(), number, start, position)
+        if token["comment"]:
+            comment = token["comment"]
+        elif token["word"] or token["quoted"]:
+            words.append(token["word"] or token["quoted"])
+
+
+class _Key(NamedTuple):
+    """A zone that a server block serves by plain DNS."""
+
+    block: Statement
+    zone: str
+    port: int
 
 
 class ServerBlocks(NamedTuple):
@@ -129,9 +151,9 @@ class ServerBlocks(NamedTuple):
     def has_other_reverse_zone(self, address: str) -> bool:
         """Whether another server block gets the reverse lookups of this address. Its zone may be a network."""
         parsed = ipaddress.ip_address(address)
-        for one in self.other_zones:
+        for other_zone in self.other_zones:
             with contextlib.suppress(ValueError):
-                if "/" in one and parsed in ipaddress.ip_network(one, strict=False):
+                if "/" in other_zone and parsed in ipaddress.ip_network(other_zone, strict=False):
                     return True
         return is_within(parsed.reverse_pointer, self.other_zones)
 
@@ -143,28 +165,44 @@ def zone(word: str) -> str:
 
 
 def is_within(name: str, zones: Iterable[str]) -> bool:
-    return any(not one or name == one or name.endswith(f".{one}") for one in zones)
+    """Whether the name is in any of the zones."""
+    return any(not suffix or name == suffix or name.endswith(f".{suffix}") for suffix in zones)
 
 
 def server_blocks(text: str) -> ServerBlocks:
+    """Read a Corefile, and find the server block that our names go into. Refuse one that has no single such block."""
     blocks = [statement for statement in parse(text) if statement.block is not None]
-    keys = [(block, *key) for block in blocks if not block.name.startswith("(") for key in _keys(block)]
-    roots = [(block, port) for block, served, port in keys if not served]
-    roots = [(block, port) for block, port in roots if port == 53] or roots
+    snippets = {block.name[1:-1]: block for block in blocks if block.name.startswith("(")}
+    servers = [block for block in blocks if not block.name.startswith("(")]
+    keys = [key for server in servers for key in _keys(server)]
+    root = _root_key(keys)
+    return ServerBlocks(
+        root=root.block,
+        snippets=snippets,
+        port=root.port,
+        other_zones=[key.zone for key in keys if key.port == root.port and key.block is not root.block],
+        cluster_domain=_cluster_domain([root.block, *blocks]),
+        reloads=any(_has_reload(server, snippets) for server in servers),
+    )
+
+
+def _root_key(keys: Sequence[_Key]) -> _Key:
+    roots = [key for key in keys if not key.zone]
+    roots = [key for key in roots if key.port == _DNS_PORT] or roots
     if len(roots) != 1:
         remedy = "keep one server block for the root zone, such as .:53"
         raise refusal(f"it has {len(roots)} server blocks for the root zone", remedy)
-    root, port = roots[0]
-    domains = (zone(word) for block in (root, *blocks) for one in block.named("kubernetes") for word in one.words[1:])
-    snippets = {block.name[1:-1]: block for block in blocks if block.name.startswith("(")}
-    return ServerBlocks(
-        root,
-        snippets,
-        port,
-        [served for block, served, own_port in keys if own_port == port and block is not root],
-        next((one for one in domains if re.fullmatch(r"[\w.-]+(?<!\.arpa)", one)), "cluster.local"),
-        any(_has_reload(block, snippets) for block in blocks if not block.name.startswith("(")),
-    )
+    return roots[0]
+
+
+def _cluster_domain(blocks: Sequence[Statement]) -> str:
+    """Return the first zone of the plugin `kubernetes` that is not for reverse lookups."""
+    for block in blocks:
+        for directive in block.named("kubernetes"):
+            for domain in map(zone, directive.words[1:]):
+                if re.fullmatch(r"[\w.-]+(?<!\.arpa)", domain):
+                    return domain
+    return "cluster.local"
 
 
 def _has_reload(block: Statement, snippets: dict[str, Statement]) -> bool:
@@ -173,8 +211,7 @@ def _has_reload(block: Statement, snippets: dict[str, Statement]) -> bool:
     return bool(block.named("reload")) or any(_has_reload(snippets[name], others) for name in imported)
 
 
-def _keys(block: Statement) -> Iterator[tuple[str, int]]:
-    """Yield each zone that the block serves by plain DNS, with its port."""
+def _keys(block: Statement) -> Iterator[_Key]:
     for word in " ".join(block.words).replace(",", " ").split():
         if _VARIABLE.search(word):
             raise refusal(
@@ -182,7 +219,7 @@ def _keys(block: Statement) -> Iterator[tuple[str, int]]:
             )
         key = _KEY.fullmatch(word)
         if key and (key["scheme"] or "dns").lower() == "dns":
-            yield zone(word), int(key["port"] or 53)
+            yield _Key(block, zone(word), int(key["port"] or _DNS_PORT))
 
 
 def _directives(block: Statement, snippets: dict[str, Statement]) -> Iterator[Statement]:
@@ -200,4 +237,5 @@ def _directives(block: Statement, snippets: dict[str, Statement]) -> Iterator[St
             problem = f"line {statement.line} imports {name!a}, which can't be read from here, and may have hosts"
             raise refusal(problem, "move what it imports into the Corefile, or put the lookup's rows into that file")
         # Without itself, so that a snippet which imports itself is refused too.
-        yield from _directives(snippets[name], {other: one for other, one in snippets.items() if other != name})
+        others = {other: snippet for other, snippet in snippets.items() if other != name}
+        yield from _directives(snippets[name], others)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from typing import Iterable, Sequence, Tuple
+from typing import Iterable, NamedTuple, Sequence, Tuple
 
 from .corefile import ServerBlocks, Statement, is_within, zone
 
@@ -30,67 +30,101 @@ _GO_SPELLINGS = {
 }
 
 
+class _Question(NamedTuple):
+    # With its final dot.
+    name: str
+    type: str
+    # The last rewrite that it went through.
+    rule: Statement | None = None
+
+
 def intercepted(blocks: ServerBlocks, pairs: Sequence[Pair]) -> dict[Pair, str]:
     """Return the pairs that `hosts` would not be asked for, each with the directive that is in the way."""
     directives = blocks.directives()
     rewrites = [directive for directive in directives if directive.name == "rewrite"]
     templates = [directive for directive in directives if directive.name == "template"]
-    served, found = set(pairs), {}
+    served = set(pairs)
+    causes = {}
     for name, address in pairs:
-        query_type = "AAAA" if ":" in address else "A"
-        cause, asked_name, asked_type = _rewritten(rewrites, f"{name}.", query_type)
-        reaches_entry = asked_type == query_type and (asked_name.rstrip("."), address) in served
+        asked = _Question(f"{name}.", "AAAA" if ":" in address else "A")
+        rewritten = _rewritten(rewrites, asked)
+        cause = rewritten.rule
+        reaches_entry = rewritten.type == asked.type and (rewritten.name.rstrip("."), address) in served
         # A rewrite may lead to another name of the same host, but clients drop a reply that has that other name.
-        if reaches_entry and (cause is None or asked_name == f"{name}." or _restores_name(cause)):
-            cause = next((one for one in templates if _template_answers(one, asked_name, query_type)), None)
+        reply_has_name = cause is None or rewritten.name == asked.name or _restores_name(cause)
+        if reaches_entry and reply_has_name:
+            answering = (template for template in templates if _template_answers(template, rewritten.name, asked.type))
+            cause = next(answering, None)
         if cause:
-            found[name, address] = f"`{' '.join(cause.words)}` on line {cause.line}"
-    return found
+            causes[name, address] = f"`{' '.join(cause.words)}` on line {cause.line}"
+    return causes
 
 
-def _rewritten(rules: Iterable[Statement], name: str, query_type: str) -> tuple[Statement | None, str, str]:
-    """Return the last rule that applies, and the name and the type that the rules leave."""
-    applied = None
+def _rewritten(rules: Iterable[Statement], question: _Question) -> _Question:
+    """Return the question as the rules leave it."""
     for rule in rules:
         words = [*rule.words[1:], *(word for line in rule.block or () for word in line.words)]
-        mode = words.pop(0).lower() if words and words[0].lower() in ("stop", "continue") else "stop"
-        field, arguments = "".join(words[:1]).lower(), words[1:]
-        if field == "name" and len(arguments) >= 2 and (new := _new_name(arguments, name)) is not None:
-            name = new
-        elif field == "type" and len(arguments) == 2 and arguments[0].upper() == query_type:
-            query_type = arguments[1].upper()
-        else:
-            continue
-        applied = rule
-        if mode == "stop":
-            break
-    return applied, name, query_type
+        mode = "stop"
+        if words and words[0].lower() in ("stop", "continue"):
+            mode = words.pop(0).lower()
+        changed = _applied(words, question)
+        if changed:
+            question = changed._replace(rule=rule)
+            if mode == "stop":
+                break
+    return question
+
+
+def _applied(words: Sequence[str], question: _Question) -> _Question | None:
+    """Apply one rule, given as its field and arguments. Return None if it does not match."""
+    if len(words) < 3:
+        return None
+    field, *arguments = words
+    if field.lower() == "name":
+        name = _new_name(arguments, question.name)
+        return None if name is None else question._replace(name=name)
+    if field.lower() == "type" and len(arguments) == 2 and arguments[0].upper() == question.type:
+        return question._replace(type=arguments[1].upper())
+    return None
 
 
 def _restores_name(rule: Statement) -> bool:
+    """Whether the reply has the name that was asked for. CoreDNS sees to that by itself only after an exact match."""
     words = {word.lower() for line in rule.with_nested() for word in line.words}
     return "answer" in words or words.isdisjoint(("prefix", "suffix", "substring", "regex"))
 
 
 def _new_name(arguments: Sequence[str], name: str) -> str | None:
-    kind, old, new = ("exact", *arguments) if len(arguments) == 2 else arguments[:3]
-    kind, new = kind.lower(), f"{new.lower().rstrip('.')}."
+    """Return what `rewrite name` with these arguments makes of the name, or None if it does not match."""
+    if len(arguments) == 2:
+        arguments = ["exact", *arguments]
+    kind = arguments[0].lower()
+    new = _absolute(arguments[2])
     if kind == "regex":
-        if (groups := _search(old, name)) is None:
+        groups = _search(arguments[1], name)
+        if groups is None:
             return None
         for number, group in enumerate(groups):
             new = new.replace(f"{{{number}}}", group)
         return new
-    old = f"{old.lower().rstrip('.')}."
+    old = _absolute(arguments[1])
+    if kind == "exact" and name == old:
+        return new
     if kind == "substring" and old in name:
         return name.replace(old, new)
-    if (kind == "prefix" and name.startswith(old)) or (kind == "exact" and name == old):
+    if kind == "prefix" and name.startswith(old):
         return new + name[len(old) :]
-    return name[: -len(old)] + new if kind == "suffix" and name.endswith(old) else None
+    if kind == "suffix" and name.endswith(old):
+        return name[: -len(old)] + new
+    return None
+
+
+def _absolute(name: str) -> str:
+    return f"{name.lower().rstrip('.')}."
 
 
 def _template_answers(template: Statement, name: str, query_type: str) -> bool:
-    """A template also answers, with SERVFAIL, where none of its patterns matches and it does not fall through."""
+    """Whether it takes the query. Unless it falls through, it does so with SERVFAIL where no pattern matches."""
     words = [word for word in template.words if word not in ("{", "}")]
     if len(words) < 3 or words[1] not in ("IN", "ANY") or words[2] not in (query_type, "ANY"):
         return False

@@ -7,7 +7,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple, Sequence
 
-from .._distros.table import Distribution
+from .._distros.table import KUBEADM, Distribution
 from . import kubespray
 from .kube_system import ConfigMap, Pod
 
@@ -39,17 +39,24 @@ KUBESPRAY = Owner(
 def owner(
     distribution: Distribution, config: ConfigMap, pods: Sequence[Pod], kubespray_inventory: bool
 ) -> Owner | None:
+    """Return who would undo an edit of the ConfigMap, if anyone would."""
     if distribution.coredns_rule:
         return Owner(distribution.name, distribution.coredns_rule.format(rows=f"the rows of {_LOOKUP}"))
-    metadata = config.metadata
-    signs = [
-        *(f"{key}={value}" for kind in ("labels", "annotations") for key, value in metadata.get(kind, {}).items()),
-        *(f"manager={fields.get('manager')}" for fields in metadata.get("managedFields", ())),
-        *(f"owner={reference.get('kind')}" for reference in metadata.get("ownerReferences", ())),
-    ]
+    signs = _signs(config)
     for name, pattern, place in _TOOLS:
         if any(re.match(pattern, sign) for sign in signs):
             return Owner(name, f"{_STANZA} in {place}")
     # KubeKey sets the same label, and never renders the ConfigMap again.
     by_kubespray = kubespray_inventory or any(pod.annotations.get("createdby") == "kubespray" for pod in pods)
-    return KUBESPRAY if distribution.name == "kubeadm" and kubespray.has_label(config) and by_kubespray else None
+    if distribution is KUBEADM and kubespray.has_label(config) and by_kubespray:
+        return KUBESPRAY
+    return None
+
+
+def _signs(config: ConfigMap) -> list[str]:
+    """Return its labels, annotations, field managers and owners, in the form that _TOOLS matches."""
+    metadata = config.metadata
+    signs = [f"{key}={value}" for kind in ("labels", "annotations") for key, value in metadata.get(kind, {}).items()]
+    signs += [f"manager={fields.get('manager')}" for fields in metadata.get("managedFields", ())]
+    signs += [f"owner={reference.get('kind')}" for reference in metadata.get("ownerReferences", ())]
+    return signs

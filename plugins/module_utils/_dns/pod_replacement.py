@@ -13,6 +13,7 @@ import time
 from typing import Sequence
 
 from .._base.errors import Error
+from .._system.processes import wait_until_clear
 from . import answers
 from .answers import Answers
 from .corefile import refusal
@@ -53,14 +54,16 @@ def finish_interrupted(kube_system: KubeSystem) -> None:
 def replace(kube_system: KubeSystem, asked: Answers, old: Sequence[Pod], wanted: Sequence[Pair], timeout: float) -> str:
     """Replace these pods one at a time. Return why a new pod did not come up; the old one then goes on serving."""
     for pod in old:
-        known = {one.name for one in kube_system.pods(*COREDNS_APPS)}
+        known = {serving.name for serving in kube_system.pods(*COREDNS_APPS)}
         replica_set = pod.labels.get(_REPLICA_SET_LABEL) or pod.labels[_REPLACED_LABEL]
         if pod.name not in known:
             continue
         kube_system.set_on_pod(pod, "labels", {_REPLICA_SET_LABEL: None, _REPLACED_LABEL: replica_set})
-        if problem := _wait_for_new_pod(kube_system, asked, known, wanted, timeout):
+        problem = _wait_for_new_pod(kube_system, asked, known, wanted, timeout)
+        if problem:
             _give_back(kube_system, pod, replica_set)
             return f"the pod {pod.name} could not be replaced, because {problem}"
+        # With no other label, it leaves the Service.
         kube_system.set_on_pod(pod, "labels", {**dict.fromkeys(pod.labels), _REPLACED_LABEL: replica_set})
         time.sleep(DRAIN_SECONDS)
         kube_system.delete_pod(pod)
@@ -75,13 +78,15 @@ def _give_back(kube_system: KubeSystem, pod: Pod, replica_set: str) -> None:
 def _wait_for_new_pod(
     kube_system: KubeSystem, asked: Answers, known: set[str], wanted: Sequence[Pair], timeout: float
 ) -> str:
-    deadline = time.monotonic() + timeout
-    while True:
+    """Wait until a pod that is not among the known ones gives the names. Return why none did, or nothing."""
+
+    def problem() -> str:
         try:
             new = [pod for pod in kube_system.pods(*COREDNS_APPS) if pod.name not in known]
-            problem = (asked.health_problem(new) or asked.missing_names(new, wanted)) if new else "no new pod appeared"
         except Error as error:
-            problem = str(error)
-        if not problem or time.monotonic() >= deadline:
-            return problem
-        time.sleep(answers.POLL_SECONDS)
+            return str(error)
+        if not new:
+            return "no new pod appeared"
+        return asked.health_problem(new) or asked.missing_names(new, wanted)
+
+    return wait_until_clear(problem, timeout, answers.POLL_SECONDS)

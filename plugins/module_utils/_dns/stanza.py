@@ -20,7 +20,8 @@ TAG = "# kubehosts"
 # It does not exist. It marks a stanza that we made, and keeps CoreDNS from serving its own pod's /etc/hosts.
 MARKER_FILE = "/etc/coredns/kubehosts.none"
 # By default clients keep an answer for an hour, and each entry takes over the reverse lookup of its address.
-_TTL, _NO_REVERSE = "ttl 30", "no_reverse"
+_TTL = "ttl 30"
+_NO_REVERSE = "no_reverse"
 _OPTIONS = (_TTL, _NO_REVERSE)
 # It marks a server block of ours, which goes on answering reverse lookups for the user's entries.
 _REVERSE_STANZA = "hosts /etc/coredns/kubehosts.reverse ."
@@ -71,40 +72,62 @@ def corefile_line(entry: Entry) -> str:
 
 
 def take_out(text: str, recorded: Iterable[Entry], recorded_options: Collection[str] = ()) -> OurLines:
+    """Split a Corefile into our lines and the rest. `recorded` and its options claim lines that lost their comment."""
     servers = parse(text)
     removed = [server for server in servers if _REVERSE_STANZA in map(_text, server.named("hosts"))]
     stanzas = [stanza for server in servers if server not in removed for stanza in server.named("hosts")]
-    lines = [(line, entry) for stanza in stanzas for line in stanza.block or () if (entry := _entry(line))]
-    ours = {line.start: entry for line, entry in lines if line.comment == TAG}
-    # The user may have a line like one of ours, so a recorded entry claims only the last that has no comment.
-    unclaimed = set(recorded) - set(ours.values())
-    last = {entry: line for line, entry in lines if not line.comment}
-    ours.update({line.start: entry for entry, line in last.items() if entry in unclaimed})
+    entry_at = _our_entries(stanzas, recorded)
     options: list[str] = []
     for stanza in stanzas:
         block = stanza.block or ()
-        own_entries = [line for line in block if line.start in ours]
-        own_options = [
-            line
-            for line in block
-            if _text(line) in _OPTIONS
-            and (line.comment == TAG or (own_entries and not line.comment and _text(line) in recorded_options))
-        ]
-        others = [line for line in block if line.start not in ours and line not in own_options]
-        bare = all(_text(line) in (*_OPTIONS, "fallthrough") and not line.comment for line in others)
-        if bare and stanza.words == ["hosts", MARKER_FILE]:
+        entry_lines = [line for line in block if line.start in entry_at]
+        option_lines = [line for line in block if _is_our_option(line, recorded_options if entry_lines else ())]
+        others = [line for line in block if line.start not in entry_at and line not in option_lines]
+        is_bare = all(_text(line) in (*_OPTIONS, "fallthrough") and not line.comment for line in others)
+        if is_bare and stanza.words == ["hosts", MARKER_FILE]:
             removed.append(stanza)
         else:
-            removed += [*own_entries, *own_options]
-            options += map(_text, own_options)
-    removed.sort(key=lambda statement: statement.start)
-    starts, ends = [0, *(one.end for one in removed)], [*(one.start for one in removed), len(text)]
+            removed += [*entry_lines, *option_lines]
+            options += map(_text, option_lines)
     return OurLines(
-        [ours[start] for start in sorted(ours)],
-        options,
-        "".join(text[start:end] for start, end in zip(starts, ends)),
-        sorted(list(line.words) for statement in removed for line in statement.with_nested() if line.words),
+        entries=[entry_at[start] for start in sorted(entry_at)],
+        options=options,
+        rest=_without(text, removed),
+        words=sorted(list(line.words) for statement in removed for line in statement.with_nested() if line.words),
     )
+
+
+def _our_entries(stanzas: Sequence[Statement], recorded: Iterable[Entry]) -> dict[int, Entry]:
+    """Return each entry of ours, under the offset at which its line starts."""
+    entry_at = {}
+    last_without_comment = {}
+    for stanza in stanzas:
+        for line in stanza.block or ():
+            entry = _entry(line)
+            if entry and line.comment == TAG:
+                entry_at[line.start] = entry
+            elif entry and not line.comment:
+                last_without_comment[entry] = line
+    # The user may have a line like one of ours, so a recorded entry claims only the last that has no comment.
+    for entry in set(recorded) - set(entry_at.values()):
+        if entry in last_without_comment:
+            entry_at[last_without_comment[entry].start] = entry
+    return entry_at
+
+
+def _is_our_option(line: Statement, recorded: Collection[str]) -> bool:
+    if _text(line) not in _OPTIONS:
+        return False
+    return line.comment == TAG or (not line.comment and _text(line) in recorded)
+
+
+def _without(text: str, statements: Iterable[Statement]) -> str:
+    parts = []
+    position = 0
+    for statement in sorted(statements, key=lambda statement: statement.start):
+        parts.append(text[position : statement.start])
+        position = statement.end
+    return "".join([*parts, text[position:]])
 
 
 def put_in(
@@ -121,16 +144,19 @@ def put_in(
     blocks = server_blocks(ours.rest)
     stanza = _users_stanza(blocks)
     their_entries = _users_entries(stanza, files) if stanza else []
-    theirs, names = addresses_by_name(their_entries), addresses_by_name(wanted)
-    elsewhere = [name for name in names if is_within(name, blocks.other_zones)]
+    theirs = addresses_by_name(their_entries)
+    wanted_addresses = addresses_by_name(wanted)
+    elsewhere = [name for name in wanted_addresses if is_within(name, blocks.other_zones)]
     # A pod tries a name under the cluster's domain first, so ours there would hide theirs.
     claimed = {f"{name}.{blocks.cluster_domain}": addresses for name, addresses in theirs.items()}
     claimed.update(theirs)
-    disputed = [name for name in names if name in claimed and not claimed[name] <= names[name]]
-    left_out, lines = {*elsewhere, *disputed}, []
-    for address, own in wanted:
-        left = tuple(name for name in own if name not in left_out and address not in theirs.get(name, ()))
-        lines += [Entry(address, left)] if left else []
+    disputed = [name for name in wanted_addresses if name in claimed and not claimed[name] <= wanted_addresses[name]]
+    left_out = {*elsewhere, *disputed}
+    lines = []
+    for entry in wanted:
+        names = [name for name in entry.names if name not in left_out and entry.address not in theirs.get(name, ())]
+        if names:
+            lines.append(Entry(entry.address, tuple(names)))
     if not lines:
         return Edited(ours.rest, [], (), disputed, elsewhere)
     if stanza:
@@ -141,7 +167,7 @@ def put_in(
     inserted = take_out(new, ())
     # The order does not count, since a guard adds the followed Nodes at the end.
     if inserted.words == ours.words and _is_whole(text):
-        new, lines = text, list(ours.entries)
+        return Edited(text, list(ours.entries), inserted.options, disputed, elsewhere)
     return Edited(new, lines, inserted.options, disputed, elsewhere)
 
 
@@ -154,6 +180,7 @@ def _entry(line: Statement) -> Entry | None:
 
 
 def _is_whole(text: str) -> bool:
+    """Whether the root block has one hosts stanza, which falls through."""
     stanzas = server_blocks(text).root.named("hosts")
     return len(stanzas) == 1 and _falls_through(stanzas[0])
 
@@ -175,10 +202,10 @@ def _users_stanza(blocks: ServerBlocks) -> Statement | None:
     (stanza,) = stanzas
     if stanza not in blocks.root.named("hosts"):
         raise refusal("its hosts stanza is in a snippet", "move the stanza into the server block")
-    if any(line.block or "{" in word for line in stanza.block or () for word in line.words) or "{" in str(stanza.words):
-        raise unreadable_line(
-            stanza.line, "since the hosts stanza is on one line, or takes values from the environment"
-        )
+    words = [word for line in stanza.with_nested() for word in line.words]
+    if any(line.block for line in stanza.block or ()) or any("{" in word for word in words):
+        problem = "since the hosts stanza is on one line, or takes values from the environment"
+        raise unreadable_line(stanza.line, problem)
     if not _falls_through(stanza):
         raise refusal("its hosts stanza does not end in fallthrough", "make `fallthrough` that stanza's last line")
     return stanza
@@ -203,7 +230,8 @@ def _is_readable(path: str) -> bool:
 
 def _require_zones(stanza: Statement, names: Sequence[str]) -> None:
     zones = [zone(word) for word in stanza.words[2:]]
-    if outside := [name for name in names if zones and not is_within(name, zones)]:
+    outside = [name for name in names if not is_within(name, zones)]
+    if zones and outside:
         problem = f"the zones of its hosts stanza leave out {listing(outside, limit=5)}"
         raise refusal(problem, "take the zones off the stanza's first line, or add `.` to them")
 
@@ -218,21 +246,23 @@ def _with_lines_in_users_stanza(
     text: str, blocks: ServerBlocks, stanza: Statement, lines: Sequence[Entry], theirs: Sequence[Entry]
 ) -> str:
     options = [option for option in _OPTIONS if not stanza.named(option.split()[0])]
-    fallthrough, root = stanza.named("fallthrough")[0], blocks.root
-    edited = _insert(
-        text, fallthrough.start, fallthrough, [f"{one} {TAG}" for one in (*map(corefile_line, lines), *options)]
-    )
+    fallthrough = stanza.named("fallthrough")[0]
+    tagged = [f"{line} {TAG}" for line in (*map(corefile_line, lines), *options)]
+    edited = _insert(text, fallthrough.start, fallthrough, tagged)
     if _NO_REVERSE not in options:
         return edited
     if not _is_readable(_file(stanza)):
         problem = f"its hosts stanza gives reverse lookups for {_file(stanza)!a}, which can't be read from here"
         raise refusal(problem, "add `no_reverse` to that stanza, or move the file's entries into it")
-    position = root.end + len(edited) - len(text) if text.endswith("\n", 0, root.end) else root.start
+    root = blocks.root
+    end_after_edit = root.end + len(edited) - len(text)
+    # Nothing can follow a last line that has no newline.
+    position = end_after_edit if text.endswith("\n", 0, root.end) else root.start
     return _insert(edited, position, root, _reverse_blocks(blocks, theirs))
 
 
 def _reverse_blocks(blocks: ServerBlocks, theirs: Sequence[Entry]) -> list[str]:
-    """`no_reverse` holds for a whole stanza, so the user's entries get their reverse lookups from server blocks."""
+    """Return server blocks that give the user's entries their reverse lookups, which `no_reverse` takes from them."""
     by_zone: dict[str, list[str]] = {}
     for address, names in theirs:
         reverse_zone = ipaddress.ip_address(address).reverse_pointer
@@ -241,11 +271,13 @@ def _reverse_blocks(blocks: ServerBlocks, theirs: Sequence[Entry]) -> list[str]:
         if plain and not blocks.has_other_reverse_zone(address):
             by_zone.setdefault(reverse_zone, []).append(corefile_line(Entry(address, plain)))
     binds = [f"    {_text(directive)}" for directive in blocks.directives() if directive.name == "bind"]
-    zones, lines = list(by_zone), []
-    for start in range(0, len(zones), _ZONES_PER_BLOCK):
-        some = zones[start : start + _ZONES_PER_BLOCK]
-        body = [f"       {line}" for line in (*(line for one in some for line in by_zone[one]), _TTL)]
-        head = " ".join(f"{one}:{blocks.port}" for one in some)
+    all_zones = list(by_zone)
+    lines = []
+    for start in range(0, len(all_zones), _ZONES_PER_BLOCK):
+        zones = all_zones[start : start + _ZONES_PER_BLOCK]
+        entry_lines = [line for reverse_zone in zones for line in by_zone[reverse_zone]]
+        body = [f"       {line}" for line in (*entry_lines, _TTL)]
+        head = " ".join(f"{reverse_zone}:{blocks.port}" for reverse_zone in zones)
         lines += [f"{head} {{ {TAG}", *binds, f"    {_REVERSE_STANZA} {{", *body, "    }", "}"]
     return lines
 

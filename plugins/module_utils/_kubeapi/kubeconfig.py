@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import json
 import os
 import re
 from typing import Any
@@ -54,7 +53,7 @@ def load(path: str) -> Credentials:
 
 def credentials(text: str, folder: str) -> Credentials:
     try:
-        config = json.loads(text) if text.lstrip().startswith("{") else parse_yaml(text)
+        config = parse_yaml(text)
         context = _named(config, "context", config.get("current-context"))
         cluster = _named(config, "cluster", context.get("cluster"))
         user = _named(config, "user", context.get("user"))

@@ -53,10 +53,12 @@ class CloudInit:
             return []
 
     def _doubt(self, path: str, cause: str) -> None:
-        if unreadable(path, cause) not in self.findings:
-            self.findings.append(unreadable(path, cause))
+        finding = unreadable(path, cause)
+        if finding not in self.findings:
+            self.findings.append(finding)
 
     def _setting(self, sources: list[str], *path: str) -> Setting | None:
+        """Return the value under these keys in the first source that has one."""
         for source in sources:
             try:
                 with open(self.root + source, encoding="utf-8", errors="replace") as stream:
@@ -72,6 +74,7 @@ class CloudInit:
         return None
 
     def rewrites_hosts(self) -> bool:
+        """Whether cloud-init will write the hosts file from its template at the next boot."""
         switched_off = b"cloud-init=disabled" in read_system_file(self.root, "/proc/cmdline").split()
         if switched_off or os.path.exists(f"{self.root}/etc/cloud/cloud-init.disabled"):
             return False
@@ -89,11 +92,14 @@ class CloudInit:
         return [self.root + path for path in self._files(folder) if re.search(r"/hosts(\.[^/]+)?\.tmpl$", path)]
 
     def active_template(self) -> str | None:
+        """Return the template that cloud-init uses on this distribution, if it exists."""
         setting = self._setting([_COMBINED, *self._system], "system_info", "distro")
         # cloud-init's own default.
         distro = setting.value.lower() if setting else "ubuntu"
         family = next((name for name, members in _FAMILIES.items() if re.fullmatch(members, distro)), distro)
         by_name = {os.path.basename(path).lower(): path for path in self.templates()}
-        # openEuler had Red Hat's template before it became a family of its own.
-        names = [f"hosts.{family}.tmpl", *(["hosts.redhat.tmpl"] if family == "openeuler" else []), "hosts.tmpl"]
+        names = [f"hosts.{family}.tmpl", "hosts.tmpl"]
+        if family == "openeuler":
+            # It had Red Hat's template before it became a family of its own.
+            names.insert(1, "hosts.redhat.tmpl")
         return next((by_name[name] for name in names if name in by_name), None)

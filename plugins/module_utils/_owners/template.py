@@ -29,6 +29,8 @@ class Templates:
         self.outcomes: dict[str, Rewritten] = {}
 
     def _apply(self, path: str, spec: BlockSpec) -> bool:
+        """Give a template the block, and return whether that changed it."""
+
         def edit(data: bytes | None) -> bytes | None:
             return None if data is None else Splice(self._prepare(data), spec).data
 
@@ -38,12 +40,14 @@ class Templates:
         return outcome.changed
 
     def remove(self, spec: BlockSpec) -> Iterator[Finding]:
+        """Take the block out of every template, active or not."""
         for path in self._cloud.templates():
             if self._apply(path, spec):
                 yield Finding("template_updated", f"the block is taken out of cloud-init's template {path}")
         yield from self._cloud.findings
 
     def keep_in_step(self, spec: BlockSpec, block: bytes, mode: str, audit: bool) -> Iterator[Finding]:
+        """Give the active template the block, if cloud-init rewrites the file. `mode` is etchosts_cloud_init."""
         if self._cloud.rewrites_hosts():
             try:
                 yield from self._write(spec, block, mode, audit)
@@ -52,6 +56,7 @@ class Templates:
         yield from self._cloud.findings
 
     def own_loopback(self) -> Iterator[Finding]:
+        """Report a template that would put the node's own name back on a loopback line."""
         path = self._cloud.active_template() if self._cloud.rewrites_hosts() else None
         if path and re.search(rb"(?m)^(?:127\.|::1)[^#\n]*(?:fqdn|hostname)", read_system_file("/", path)):
             yield Finding(

@@ -19,7 +19,9 @@ from .._hosts.syntax import mapping_digest, mappings
 from .._safefile.lease import read_finished
 from .._system.identity import has_address, host_name
 
-_ROLE, _KUBESPRAY, _HOSTS_BLOCK = map(make_marker, (ROLE_MARKER, KUBESPRAY_MARKER, HOSTS_BLOCK_MARKER))
+_ROLE = make_marker(ROLE_MARKER)
+_KUBESPRAY = make_marker(KUBESPRAY_MARKER)
+_HOSTS_BLOCK = make_marker(HOSTS_BLOCK_MARKER)
 
 
 class NodeFile:
@@ -93,13 +95,19 @@ class FileOptions(NamedTuple):
 
 
 def _with_table(content: bytes, table: bytes, markers: Sequence[Marker]) -> bytes:
+    """Return the file with one block that holds the table, in place of all that have these markers."""
     old = [Edit(block.start, block.end) for marker in markers for block in find_blocks(content, marker)[0]]
     return b"\n".join([b"".join(split_at(content, old, 0)), markers[0].begin, table, markers[0].end, b""])
 
 
 def faults(merged: Sequence[Merged]) -> str:
     """Say what is wrong with the node's file, going by what these pods were spared. Empty if nothing is."""
-    lines = sorted({conflict for one in merged for conflict in one.withheld}, key=lambda one: (one.line, one.name))
-    names = sorted({name for one in merged for name in one.kept} - {conflict.name for conflict in lines})
-    found = [f"in {SYSTEM_PATH}, {listing([str(conflict) for conflict in lines], '; ')}"] if lines else []
-    return ", and ".join([*found, f"{SYSTEM_PATH} lacks {listing(names)}"] if names else found)
+    withheld = {conflict for copy in merged for conflict in copy.withheld}
+    wrong_lines = sorted(withheld, key=lambda conflict: (conflict.line, conflict.name))
+    lacking = {name for copy in merged for name in copy.kept} - {conflict.name for conflict in withheld}
+    described = []
+    if wrong_lines:
+        described.append(f"in {SYSTEM_PATH}, {listing([str(conflict) for conflict in wrong_lines], '; ')}")
+    if lacking:
+        described.append(f"{SYSTEM_PATH} lacks {listing(sorted(lacking))}")
+    return ", and ".join(described)

@@ -12,7 +12,7 @@ from typing import Iterator, NamedTuple
 from .._hosts.defaults import SYSTEM_PATH
 from .._system import mounts
 from .._system.proc import namespace_of, pids, read_proc
-from .._system.processes import CONTROL_PLANE_NAMESPACES, pod_names, pod_uid
+from .._system.processes import CONTROL_PLANE_NAMESPACES, PodName, pod_names, pod_uid
 
 
 class Pod(NamedTuple):
@@ -25,27 +25,32 @@ class Pod(NamedTuple):
 
 
 def host_network_pods() -> list[Pod]:
+    """Return the pods that have a process on this node's own network, by name."""
     network = namespace_of("self", "net")
     containers: dict[str, dict[str, list[int]]] = {}
     apiservers = set()
     for pid in pids():
         uid = pod_uid(read_proc(pid, "cgroup"))
         # The pods of nested nodes, as kind has them, are in /proc too, but on their own node's network.
-        mounts = namespace_of(pid, "mnt") if uid and namespace_of(pid, "net") == network else None
-        if uid and mounts:
-            containers.setdefault(uid, {}).setdefault(mounts, []).append(pid)
+        if not uid or namespace_of(pid, "net") != network:
+            continue
+        mount_namespace = namespace_of(pid, "mnt")
+        if mount_namespace:
+            containers.setdefault(uid, {}).setdefault(mount_namespace, []).append(pid)
             if read_proc(pid, "comm") == b"kube-apiserver\n":
                 apiservers.add(uid)
     names = pod_names() if containers else {}
     pods = []
-    for uid, found in containers.items():
-        namespace, name = names.get(uid, ("", uid))
-        apiserver = uid in apiservers and namespace in CONTROL_PLANE_NAMESPACES
-        pods.append(Pod(uid, namespace, name, apiserver, list(found.values())))
+    for uid, pids_by_namespace in containers.items():
+        namespace, name = names.get(uid, PodName("", uid))
+        is_apiserver = uid in apiservers and namespace in CONTROL_PLANE_NAMESPACES
+        pods.append(Pod(uid, namespace, name, is_apiserver, list(pids_by_namespace.values())))
     return sorted(pods, key=lambda pod: (pod.namespace, pod.name))
 
 
 class View(NamedTuple):
+    """A hosts file that a pod has mounted."""
+
     # kubelet's copy, as against a mount of the node's file.
     is_copy: bool
     # No path on the node leads to it any more, so nobody will update it.
@@ -61,13 +66,17 @@ def _inode(status: os.stat_result) -> tuple[int, int]:
 
 
 class Views:
+    """Finds pods' hosts files. They stay open until `descriptors` closes."""
+
     def __init__(self, descriptors: contextlib.ExitStack) -> None:
         self._descriptors = descriptors
         self._table = mounts.parse(read_proc("self", "mountinfo"))
         self._device, root = mounts.source_of(os.path.realpath(SYSTEM_PATH), self._table) or ("", "")
         folder, name = os.path.split(root)
+        self._root = root
         # The safe write parks the file under this name for a moment.
-        self._root, self._stand_in = root, os.path.join(folder, f".{name}.kubehosts-new")
+        self._stand_in = os.path.join(folder, f".{name}.kubehosts-new")
+        # Both kinds of mount have this in their root, which spares us parsing all the others.
         self._in_every_root = b"hosts" if "hosts" in name else b""
 
     def of(self, pod: Pod) -> list[View]:
@@ -75,9 +84,9 @@ class Views:
         for processes in pod.containers:
             # Any process will do, unless it has just ended.
             for pid in processes:
-                found = list(self._of_process(pid, pod.uid))
-                views += found
-                if found or read_proc(pid, "cmdline"):
+                its_views = list(self._of_process(pid, pod.uid))
+                views += its_views
+                if its_views or read_proc(pid, "cmdline"):
                     break
         return views
 
@@ -86,24 +95,31 @@ class Views:
         for mount in mounts.parse(read_proc(pid, "mountinfo"), self._in_every_root):
             # The pod's volumes are under its folder too, and there it can make any path it likes.
             is_copy = mount.root.partition(folder)[2] == "etc-hosts"
-            is_ours = mount.device == self._device and (
-                mount.root == self._root or mount.root.startswith(self._stand_in)
-            )
-            fd = self._open(f"/proc/{pid}/root", mount.point) if is_copy or is_ours else None
+            if not (is_copy or self._is_of_node_file(mount)):
+                continue
+            fd = self._open(f"/proc/{pid}/root", mount.point)
             # Another mount may lie on top of this one.
             if fd is None or mounts.mount_id(fd) != mount.id:
                 continue
-            inode = _inode(os.fstat(fd))
-            if not is_copy:
-                yield View(False, inode != _inode(os.stat(SYSTEM_PATH)), fd, mount.writable, inode)
-                continue
-            # The node's path is writable even where the container's mount is not.
-            opened = (self._open("/", path) for path in mounts.paths_to(mount, self._table))
-            own = next((one for one in opened if one is not None and _inode(os.fstat(one)) == inode), None)
-            yield View(True, True, fd, mount.writable, inode) if own is None else View(True, False, own, True, inode)
+            view = View(is_copy, orphaned=True, fd=fd, writable=mount.writable, inode=_inode(os.fstat(fd)))
+            if is_copy:
+                yield self._by_node_path(view, mount) or view
+            else:
+                yield view._replace(orphaned=view.inode != _inode(os.stat(SYSTEM_PATH)))
+
+    def _is_of_node_file(self, mount: mounts.Mount) -> bool:
+        return mount.device == self._device and (mount.root == self._root or mount.root.startswith(self._stand_in))
+
+    def _by_node_path(self, view: View, mount: mounts.Mount) -> View | None:
+        """Open kubelet's copy by a path on the node, which is writable even where the container's mount is not."""
+        for path in mounts.paths_to(mount, self._table):
+            fd = self._open("/", path)
+            if fd is not None and _inode(os.fstat(fd)) == view.inode:
+                return view._replace(orphaned=False, fd=fd, writable=True)
+        return None
 
     def _open(self, top: str, path: str) -> int | None:
-        """Return None where there is no regular file. Any other failure must not pass for a pod without one."""
+        """Open a regular file, or return None if there is none. No other failure may pass for a pod without one."""
         try:
             fd = mounts.open_beneath(top, path)
         except (FileNotFoundError, NotADirectoryError, ProcessLookupError):

@@ -20,7 +20,8 @@ def backup_name(path: str) -> str:
 
 def save(path: str, content: bytes, like: int | None) -> str:
     """Store the content beside the file. The caller's lock keeps two runs from picking one name."""
-    name, spare = backup_name(path), stand_in(path, "backup")
+    name = backup_name(path)
+    spare = stand_in(path, "backup")
     write_new(spare, content, like)
     try:
         os.rename(spare, name)
@@ -33,6 +34,7 @@ def prune(path: str, newest: str) -> None:
     """Delete all but the last few of our backups. `newest` stays even if the clock has gone back."""
     folder, name = os.path.split(path)
     pattern = re.compile(re.escape(name) + r"\.kubehosts-\d{8}T\d{6}\.\d{6}Z~")
-    older = sorted({os.path.join(folder, found) for found in os.listdir(folder) if pattern.fullmatch(found)} - {newest})
-    for backup in older[: 1 - KEEP]:
+    backups = {os.path.join(folder, entry) for entry in os.listdir(folder) if pattern.fullmatch(entry)}
+    older = sorted(backups - {newest}, reverse=True)
+    for backup in older[KEEP - 1 :]:
         remove(backup)

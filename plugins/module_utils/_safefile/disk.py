@@ -18,6 +18,7 @@ from .lease import WRITE, drop_lease, read_all, take_lease
 
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
+_FALLOC_FL_KEEP_SIZE = 1
 # For C libraries without a renameat2(): glibc before 2.28, and musl.
 _SYS_RENAMEAT2 = {"x86_64": 316, "aarch64": 276, "riscv64": 276, "ppc64le": 357, "s390x": 347}
 
@@ -31,11 +32,11 @@ def opened(path: str, flags: int, mode: int = 0o600) -> Iterator[int]:
         os.close(fd)
 
 
-def exchange(one: str, other: str) -> None:
+def exchange(path: str, other: str) -> None:
     """Swap two names in one step."""
     libc = ctypes.CDLL(None, use_errno=True)
     here = ctypes.c_long(_AT_FDCWD)
-    arguments = (here, os.fsencode(one), here, os.fsencode(other), ctypes.c_long(_RENAME_EXCHANGE))
+    arguments = (here, os.fsencode(path), here, os.fsencode(other), ctypes.c_long(_RENAME_EXCHANGE))
     number = _SYS_RENAMEAT2.get(os.uname().machine) if sys.platform == "linux" and sys.maxsize > 1 << 32 else None
     if hasattr(libc, "renameat2"):
         failed = libc.renameat2(*arguments)
@@ -49,6 +50,7 @@ def exchange(one: str, other: str) -> None:
 
 
 def is_file_of(path: str, fd: int) -> bool:
+    """Whether the path still names the open file."""
     try:
         return os.path.samestat(os.lstat(path), os.fstat(fd))
     except FileNotFoundError:
@@ -97,14 +99,12 @@ def write_new(path: str, data: bytes, like: int | None = None, mode: int = 0o644
             raise
 
 
-_FALLOC_FL_KEEP_SIZE = 1
-
-
 def write_at(fd: int, data: bytes | mmap.mmap, offset: int = 0) -> None:
     view = memoryview(data)
     while view:
         written = os.pwrite(fd, view, offset)
-        view, offset = view[written:], offset + written
+        view = view[written:]
+        offset += written
 
 
 def reserve(fd: int, size: int) -> bool:

@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 
 from .disk import is_file_of, opened, overwrite, padded_size, remove, rewrite_in_place, sync_folder, write_new
@@ -34,6 +33,7 @@ def create(path: str, content: bytes, like: int | None = None) -> bool:
 
 
 def by_rename(path: str, fd: int, old: bytes, new: bytes, retired: list[Retired]) -> bool:
+    """Put a new file in the old one's place, which cuts mounts off. Return False if another writer came first."""
     spare = stand_in(path, "rename")
     write_new(spare, new, like=fd)
     try:
@@ -70,8 +70,9 @@ def is_torn(content: bytes, old: bytes, new: bytes) -> bool:
     size = padded_size(old, new)
     if content in (old, new) or not len(old) <= len(content) <= size:
         return False
-    alike = (one == other for one, other in zip(content, new.ljust(size, b"\n")))
-    written = sum(itertools.takewhile(bool, alike))
+    padded = new.ljust(size, b"\n")
+    differences = (offset for offset, byte in enumerate(content) if byte != padded[offset])
+    written = next(differences, len(content))
     return content[written:] == old.ljust(size, b"\n")[written : len(content)]
 
 
@@ -80,10 +81,12 @@ def mend(path: str, leftover: str) -> bool:
     if leftover != stand_in(path, _JOURNAL) or os.lstat(leftover).st_uid != os.geteuid():
         return False
     with opened(leftover, os.O_RDONLY) as fd, open(fd, "rb", closefd=False) as record:
-        sizes, body = record.readline().split(), record.read()
+        sizes = record.readline().split()
+        body = record.read()
     with contextlib.suppress(ValueError, FileNotFoundError):
         old_size, new_size = map(int, sizes)
-        old, new = body[:old_size], body[old_size:]
+        old = body[:old_size]
+        new = body[old_size:]
         if len(new) == new_size:
             with opened(path, os.O_RDWR) as fd:
                 return rewrite_in_place(fd, lambda content: new if is_torn(content, old, new) else content)

@@ -9,6 +9,7 @@ import fcntl
 import os
 import signal
 import time
+from typing import NamedTuple
 
 from .._base.errors import Error
 
@@ -64,13 +65,20 @@ def read_all(fd: int) -> bytes:
         return stream.readall()
 
 
-def _look(source: str | int) -> tuple[bool | None, bytes, float]:
+class _Look(NamedTuple):
+    # As take_lease returns it.
+    leased: bool | None
+    data: bytes
+    changed_at: float
+
+
+def _look(source: str | int) -> _Look:
     # A path is open only for the moment: waiting with it open would deny another run its write lease.
     with open(source, "rb", buffering=0, closefd=isinstance(source, str)) as stream:
         fd = stream.fileno()
         leased = take_lease(fd, READ)
         try:
-            return leased, read_all(fd), os.fstat(fd).st_ctime
+            return _Look(leased, read_all(fd), os.fstat(fd).st_ctime)
         finally:
             if leased:
                 drop_lease(fd)
@@ -78,7 +86,8 @@ def _look(source: str | int) -> tuple[bool | None, bytes, float]:
 
 def read_finished(source: str | int, timeout: float, empty_seconds: float = STILL_UNPROVEN) -> bytes:
     """Return the content behind a path or a read-only descriptor, never a write that is under way."""
-    started = since = time.monotonic()
+    started = time.monotonic()
+    unchanged_since = started
     previous = None
     while True:
         leased, data, changed_at = _look(source)
@@ -86,9 +95,12 @@ def read_finished(source: str | int, timeout: float, empty_seconds: float = STIL
             return data
         now = time.monotonic()
         if previous != (changed_at, data):
-            previous, since = (changed_at, data), now
+            previous = (changed_at, data)
+            unchanged_since = now
+        still = now - unchanged_since
         # An empty file is watched whatever its age: `: >hosts; cat new >>hosts` closes it in between.
-        still = max(now - since, time.time() - changed_at if data else 0)
+        if data:
+            still = max(still, time.time() - changed_at)
         if leased is not False and still >= (STILL_UNPROVEN if data else empty_seconds):
             return data
         if leased is False and still >= _STILL_HELD and data.endswith(b"\n"):

@@ -14,6 +14,8 @@ from typing import Iterator
 
 from .rewrite import FileError, sibling
 
+_SLOTS = 256
+
 
 class Lock:
     """`flock` on a file beside the hosts file. It is never deleted: a waiter would then lock a file without a name."""
@@ -21,15 +23,18 @@ class Lock:
     def __init__(self, path: str, key: bytes) -> None:
         self.name = sibling(path, "lock")
         checksum = zlib.crc32(key)
-        self._slot = checksum % 256 * 12
-        self._stamp = checksum.to_bytes(4, "big") + os.urandom(8)
+        # A stamp says which block was written, and by which run. The block's key chooses its slot in the lock file.
+        self._block_id = checksum.to_bytes(4, "big")
+        self._stamp = self._block_id + os.urandom(8)
+        self._slot = checksum % _SLOTS * len(self._stamp)
         try:
             self.fd = os.open(self.name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         except OSError as error:
             if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
                 raise
             # A writable file in a read-only folder, as in many containers.
-            self.name = self.name if os.path.lexists(self.name) else os.path.dirname(path)
+            if not os.path.lexists(self.name):
+                self.name = os.path.dirname(path)
             self.fd = os.open(self.name, os.O_RDONLY | os.O_NOFOLLOW)
 
     @contextlib.contextmanager
@@ -60,5 +65,5 @@ class Lock:
         """Whether a later run has written the same block. Putting ours back would then start a tug of war."""
         with contextlib.suppress(OSError):
             latest = os.pread(self.fd, len(self._stamp), self._slot)
-            return latest[:4] == self._stamp[:4] and latest != self._stamp
+            return latest.startswith(self._block_id) and latest != self._stamp
         return False

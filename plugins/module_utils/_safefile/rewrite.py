@@ -7,6 +7,7 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+from enum import Enum
 from typing import Callable, ContextManager, NamedTuple
 
 from .._base.errors import Error
@@ -33,10 +34,25 @@ class Rewrite(NamedTuple):
     like: int | None = None
 
 
+class Method(str, Enum):
+    """How a file was written. The module hosts_block documents the values."""
+
+    NONE = "none"
+    CREATE = "create"
+    EXCHANGE = "exchange"
+    EXCHANGE_UNLEASED = "exchange_unleased"
+    IN_PLACE = "in_place"
+    RENAME = "rename"
+
+    def __str__(self) -> str:
+        # Otherwise it would print differently from Python 3.11 on.
+        return self.value
+
+
 class Rewritten(NamedTuple):
     before: bytes | None
     after: bytes | None
-    method: str = "none"
+    method: Method = Method.NONE
     # Why the method is not the best one.
     fallback: str | None = None
     backup_file: str | None = None
@@ -57,6 +73,7 @@ def sibling(path: str, suffix: str) -> str:
 
 
 def stand_in(path: str, tag: object = "") -> str:
+    """Return a name for a file that exists only during a write."""
     return sibling(path, f"kubehosts-new.{tag}")
 
 
@@ -70,6 +87,7 @@ def leftovers(path: str) -> list[str]:
 
 
 def read(path: str, timeout: float, empty_seconds: float = STILL_UNPROVEN) -> bytes | None:
+    """Return the file's finished content, or None if there is no file."""
     try:
         if stat.S_ISREG(os.stat(path).st_mode):
             return read_finished(path, timeout, empty_seconds)
@@ -84,16 +102,19 @@ _WHOLE = 100_000
 _STEP = 1024
 
 
-def _shared(one: bytes, other: bytes) -> int:
+def _shared(before: bytes, after: bytes) -> int:
     """Return a length that both start with, leaving some of it over as context."""
-    size, limit = 0, min(len(one), len(other))
-    while size + _STEP <= limit and one[size : size + _STEP] == other[size : size + _STEP]:
+    limit = min(len(before), len(after))
+    size = 0
+    while size + _STEP <= limit and before[size : size + _STEP] == after[size : size + _STEP]:
         size += _STEP
     return max(size - _STEP, 0)
 
 
 def diff(path: str, outcome: Rewritten) -> dict[str, str]:
-    before, after = outcome.before or b"", outcome.after or b""
+    """Return the change as Ansible's --diff takes it. Of a large file, that is only the part around the change."""
+    before = outcome.before or b""
+    after = outcome.after or b""
     header = f"{path} (content)"
     if before == after:
         before = after = b""
@@ -102,9 +123,12 @@ def diff(path: str, outcome: Rewritten) -> dict[str, str]:
         start = before.rfind(b"\n", 0, _shared(before, after)) + 1
         skipped = before.count(b"\n", 0, start)
         header = f"{path} (content from line {skipped + 1})"
-        before, after = before[start:], after[start:]
+        before = before[start:]
+        after = after[start:]
         end = before.find(b"\n", len(before) - _shared(before[::-1], after[::-1])) + 1 or len(before)
-        before, after = before[:end], after[: len(after) - len(before) + end]
+        shared_tail = len(before) - end
+        before = before[:end]
+        after = after[: len(after) - shared_tail]
     return {
         "before_header": header,
         "after_header": header,

@@ -17,7 +17,7 @@ from . import fallback, writer
 from .disk import copy_attributes, is_file_of, opened, remove
 from .lease import WRITE, check_size, pause, read_all, read_finished, take_lease
 from .lock import Lock
-from .rewrite import FileError, Rewrite, Rewritten, leftovers, read
+from .rewrite import FileError, Method, Rewrite, Rewritten, leftovers, read
 
 # kops and etcd-manager write their stale buffer again for up to 200 ms.
 SETTLE_SECONDS = 0.25
@@ -57,6 +57,7 @@ def update(path: str, job: Rewrite, check_mode: bool = False, lock: bool = False
 
 
 def commit(path: str, job: Rewrite) -> Rewritten:
+    """Apply the job under the lock, and see that the change lasts."""
     if not os.path.exists(path):
         _make_folder(os.path.dirname(path))
     elif not os.access(path, os.W_OK, effective_ids=True):
@@ -83,7 +84,9 @@ def merge(base: bytes, theirs: bytes, current: bytes | None) -> bytes:
         return theirs
     known = {*base.splitlines(), *current.splitlines()}
     added = b"".join(line + b"\n" for line in theirs.splitlines() if line not in known)
-    return current + (b"\n" if added and current and not current.endswith(b"\n") else b"") + added
+    if added and current and not current.endswith(b"\n"):
+        current += b"\n"
+    return current + added
 
 
 class _Transaction:
@@ -94,7 +97,7 @@ class _Transaction:
         self.retired: list[writer.Retired] = []
         self.outcome = Rewritten(None, None)
         self.backup_file: str | None = None
-        self.method = "exchange"
+        self.method = Method.EXCHANGE
         self.fallback: str | None = None
 
     def run(self) -> Rewritten:
@@ -110,16 +113,22 @@ class _Transaction:
                 if rounds > _ROUNDS:
                     raise FileError(f"Another program keeps undoing the change to {self.path}. Stop it, and run again.")
                 self._clean_up()
-                wrote = not (self.job.watched or self.lock.superseded() or self._is_as_written()) and self._edit()
+                if self.job.watched or self.lock.superseded() or self._is_as_written():
+                    break
+                wrote = self._edit()
         if self.backup_file:
             _backup.prune(self.path, self.backup_file)
         return self.outcome._replace(repaired=repaired, backup_file=self.backup_file)
 
     def close(self) -> None:
-        if self.backup_file and self.outcome.method == "none":
+        if self.backup_file and not self._has_written:
             remove(self.backup_file)
         for fd in (self.lock.fd, *(retired.fd for retired in self.retired)):
             os.close(fd)
+
+    @property
+    def _has_written(self) -> bool:
+        return self.outcome.method is not Method.NONE
 
     def _is_as_written(self) -> bool:
         with contextlib.suppress(FileNotFoundError), opened(self.path, os.O_RDONLY) as fd:
@@ -130,9 +139,8 @@ class _Transaction:
         """Deal with what a killed run left. Return whether the file needed repair."""
         repaired = False
         for leftover in leftovers(self.path):
-            repaired |= fallback.mend(self.path, leftover) or writer.unpark(
-                self.path, leftover, self.job.timeout, self.retired
-            )
+            if fallback.mend(self.path, leftover) or writer.unpark(self.path, leftover, self.job.timeout, self.retired):
+                repaired = True
             remove(leftover)
         self._rescue()
         return repaired
@@ -151,13 +159,14 @@ class _Transaction:
                 self._write(functools.partial(merge, base, theirs))
 
     def _edit(self) -> bool:
+        """Make the job's edit, and return whether that wrote anything."""
         before, after = self._write(self.job.edit, self.job.validate, self.job.backup)
         if before == after:
-            if self.outcome.method == "none":
+            if not self._has_written:
                 self.outcome = Rewritten(before, after)
             return False
         self.lock.sign()
-        first = before if self.outcome.method == "none" else self.outcome.before
+        first = self.outcome.before if self._has_written else before
         self.outcome = Rewritten(first, after, self.method, self.fallback)
         self._rescue()
         return True
@@ -180,7 +189,7 @@ class _Transaction:
             if validate:
                 validate(new)
             if old is None:
-                self.method = "create"
+                self.method = Method.CREATE
                 if fallback.create(self.path, new, self.job.like):
                     return old, new
                 continue
@@ -189,7 +198,8 @@ class _Transaction:
                 leased = take_lease(fd, WRITE, patience)
                 current = read_all(fd)
                 if current != old and current and leased and not validate:
-                    old, new = current, edit(current) or b""
+                    old = current
+                    new = edit(current) or b""
                 if current == old and is_file_of(self.path, fd):
                     if backup and new != old and backup(old):
                         self._back_up(old, fd)
@@ -201,7 +211,7 @@ class _Transaction:
         raise FileError(f"Other programs change {self.path} without pause. Stop them, and run again.")
 
     def _back_up(self, content: bytes, fd: int) -> None:
-        if self.outcome.method == "none":
+        if not self._has_written:
             if self.backup_file:
                 remove(self.backup_file)
             self.backup_file = _backup.save(self.path, content, fd)
@@ -211,11 +221,13 @@ class _Transaction:
         if not old and self.job.like is not None:
             copy_attributes(self.job.like, fd)
         if not os.access(os.path.dirname(self.path), os.W_OK, effective_ids=True):
-            self.method, self.fallback = "in_place", "its folder is not writable"
+            self.method = Method.IN_PLACE
+            self.fallback = "its folder is not writable"
             return fallback.in_place(self.path, fd, old, new, leased, journal=False)
-        self.method, self.fallback = "exchange", None
+        self.method = Method.EXCHANGE
+        self.fallback = None
         if not leased:
-            self.method = "exchange_unleased"
+            self.method = Method.EXCHANGE_UNLEASED
             self.fallback = "no lease is to be had on it" if leased is None else "another process holds it open"
         try:
             return writer.replace(self.path, fd, old, new, bool(leased), self.retired)
@@ -224,7 +236,7 @@ class _Transaction:
             linked = os.fstat(fd).st_nlink > 1 or refusal.errno == errno.EPERM
         self.fallback = "it is a mount point" if mounted else "its filesystem cannot exchange two names"
         if mounted or linked:
-            self.method = "in_place"
+            self.method = Method.IN_PLACE
             return fallback.in_place(self.path, fd, old, new, leased, journal=True)
-        self.method = "rename"
+        self.method = Method.RENAME
         return fallback.by_rename(self.path, fd, old, new, self.retired)

@@ -59,11 +59,13 @@ def replace(path: str, fd: int, old: bytes, new: bytes, leased: bool, retired: l
         if theirs == new or round_number == _HANDOVER_ROUNDS - 1:
             break
         retired[-1] = Retired(retired[-1].fd, theirs)
-        old, new = new, theirs
+        old = new
+        new = theirs
     return True
 
 
 def _exchange_out(path: str, spare: str, fd: int, content: bytes) -> None:
+    """Put a stand-in with this content at the path, and park the original under the name `spare`."""
     # Step 3.
     write_new(spare, content, like=fd)
     try:
@@ -80,6 +82,7 @@ def _exchange_out(path: str, spare: str, fd: int, content: bytes) -> None:
 
 
 def _exchange_back(path: str, spare: str, content: bytes, retired: list[Retired]) -> None:
+    """Put the parked original back at the path, and keep the stand-in open among the retired files."""
     # Step 6.
     while True:
         try:

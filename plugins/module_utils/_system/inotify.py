@@ -61,7 +61,7 @@ class FileWatch:
         return result
 
     def wake(self) -> None:
-        """Safe from another thread, and from a signal handler."""
+        """End a wait. This is safe from another thread, and from a signal handler."""
         with contextlib.suppress(BlockingIOError):
             os.write(self._waker, b".")
 
@@ -76,7 +76,8 @@ class FileWatch:
     def _changes_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
         while True:
-            ready = select.select({self._fd, self._woken} - {-1}, (), (), max(deadline - time.monotonic(), 0))[0]
+            descriptors = {self._fd, self._woken} - {-1}
+            ready, _writable, _failed = select.select(descriptors, (), (), max(deadline - time.monotonic(), 0))
             if self._woken in ready:
                 os.read(self._woken, 1 << 16)
                 return True
@@ -87,10 +88,12 @@ class FileWatch:
                 return False
 
     def _matters(self, watch: int, name: bytes) -> bool:
-        return any(name == one or fnmatch.fnmatchcase(name, one) for one in self._names.get(watch, ()))
+        return any(name == pattern or fnmatch.fnmatchcase(name, pattern) for pattern in self._names.get(watch, ()))
 
     def _events(self) -> Iterator[tuple[int, bytes]]:
-        data, start = os.read(self._fd, 1 << 16), 0
+        """Yield the watch and the file's name of each event that has come."""
+        data = os.read(self._fd, 1 << 16)
+        start = 0
         while start < len(data):
             watch, _mask, _cookie, length = _EVENT.unpack_from(data, start)
             start += _EVENT.size + length

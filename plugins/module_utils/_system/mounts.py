@@ -19,7 +19,7 @@ class Mount(NamedTuple):
 
 
 def _unescape(field: bytes) -> str:
-    return os.fsdecode(re.sub(rb"\\([0-3][0-7]{2})", lambda found: bytes([int(found[1], 8)]), field))
+    return os.fsdecode(re.sub(rb"\\([0-3][0-7]{2})", lambda octal: bytes([int(octal[1], 8)]), field))
 
 
 def parse(mountinfo: bytes, containing: bytes = b"") -> list[Mount]:
@@ -27,14 +27,18 @@ def parse(mountinfo: bytes, containing: bytes = b"") -> list[Mount]:
     mounts = []
     for line in mountinfo.split(b"\n"):
         fields = line.split(b" ", 6)
-        if len(fields) == 7 and containing in fields[3] and fields[0].isdigit():
-            root = _unescape(re.sub(rb"//deleted\Z", b"", fields[3]))
-            writable = b"rw" in fields[5].split(b",")
-            mounts.append(Mount(int(fields[0]), os.fsdecode(fields[2]), root, _unescape(fields[4]), writable))
+        if len(fields) < 7:
+            continue
+        number, _parent, device, root, point, options, _rest = fields
+        if containing in root and number.isdigit():
+            root = re.sub(rb"//deleted\Z", b"", root)
+            writable = b"rw" in options.split(b",")
+            mounts.append(Mount(int(number), os.fsdecode(device), _unescape(root), _unescape(point), writable))
     return mounts
 
 
 def _rebase(path: str, old: str, new: str) -> str | None:
+    """Return the path with the folder `new` in place of `old`, or None if it is not beneath `old`."""
     if not (path + "/").startswith(old.rstrip("/") + "/"):
         return None
     return os.path.join(new, path[len(old) :].lstrip("/")).rstrip("/") or "/"
@@ -42,8 +46,8 @@ def _rebase(path: str, old: str, new: str) -> str | None:
 
 def paths_to(mount: Mount, table: Sequence[Mount]) -> Iterator[str]:
     """Yield the paths under which the owner of `table` may see what another namespace has mounted."""
-    for own in table:
-        path = _rebase(mount.root, own.root, own.point) if own.device == mount.device else None
+    for candidate in table:
+        path = _rebase(mount.root, candidate.root, candidate.point) if candidate.device == mount.device else None
         if path:
             yield path
 
@@ -55,10 +59,10 @@ def source_of(path: str, table: Sequence[Mount]) -> tuple[str, str] | None:
         wanted = mount_id(fd)
     finally:
         os.close(fd)
-    for own in table:
-        root = _rebase(path, own.point, own.root) if own.id == wanted else None
+    for mount in table:
+        root = _rebase(path, mount.point, mount.root) if mount.id == wanted else None
         if root:
-            return own.device, root
+            return mount.device, root
     return None
 
 

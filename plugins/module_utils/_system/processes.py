@@ -23,37 +23,50 @@ _POD_CGROUP = rb"kubepods[^\n]*?[/-]pod([0-9a-f][0-9a-f_-]{31,})"
 
 
 def pod_uid(cgroup: bytes) -> str | None:
-    found = re.search(_POD_CGROUP, cgroup) if b"kubepods" in cgroup else None
-    return found[1].decode().replace("_", "-") if found else None
+    """Return the UID of the pod that has this cgroup, if a pod does."""
+    if b"kubepods" not in cgroup:
+        return None
+    match = re.search(_POD_CGROUP, cgroup)
+    return match[1].decode().replace("_", "-") if match else None
 
 
-def pod_names() -> dict[str, tuple[str, str]]:
-    """Map pod UIDs to namespace and name."""
-    folders: list[str] = []
+class PodName(NamedTuple):
+    namespace: str
+    name: str
+
+
+def pod_names() -> dict[str, PodName]:
+    """Return the name of each pod on the node by its UID, from the folders of their logs."""
+    names = {}
     with contextlib.suppress(OSError):
-        folders = os.listdir(POD_LOGS)
-    return {parts[2]: (parts[0], parts[1]) for parts in (folder.split("_") for folder in folders) if len(parts) == 3}
+        for folder in os.listdir(POD_LOGS):
+            if folder.count("_") == 2:
+                namespace, name, uid = folder.split("_")
+                names[uid] = PodName(namespace, name)
+    return names
 
 
 def is_workload(cgroup: bytes) -> bool:
     """Whether a logged-in user or an ordinary pod runs the process, which is then no part of the node."""
     uid = pod_uid(cgroup)
     if uid:
-        return pod_names().get(uid, ("", ""))[0] not in CONTROL_PLANE_NAMESPACES
+        return pod_names().get(uid, PodName("", uid)).namespace not in CONTROL_PLANE_NAMESPACES
     return b"/user.slice/" in cgroup
 
 
 def services(cgroup: bytes) -> list[str]:
+    """Return the systemd services that a process with this cgroup is in."""
     return re.findall(r"/([\w:.@-]+\.service)$", os.fsdecode(cgroup), re.M)
 
 
 def restart_command(cgroup: bytes, program: str) -> str:
     """Return the command that restarts a program in a container that is no pod."""
-    found = re.search(rb"/(docker|libpod)[/-]([0-9a-f]{12})", cgroup)
-    if found:
-        return f"{'docker' if found[1] == b'docker' else 'podman'} restart {found[2].decode()}"
-    own = [unit for unit in services(cgroup) if "api" in unit]
-    return f"systemctl restart {own[0]}" if own else f"docker restart {program}"
+    container = re.search(rb"/(docker|libpod)[/-]([0-9a-f]{12})", cgroup)
+    if container:
+        runtime = "docker" if container[1] == b"docker" else "podman"
+        return f"{runtime} restart {container[2].decode()}"
+    units = [unit for unit in services(cgroup) if "api" in unit]
+    return f"systemctl restart {units[0]}" if units else f"docker restart {program}"
 
 
 class Process(NamedTuple):
@@ -64,8 +77,8 @@ class Process(NamedTuple):
     argv: tuple[str, ...]
 
     def is_running(self) -> bool:
-        fields = _stat(self.pid)
-        return bool(fields) and fields[0] != b"Z" and int(fields[19]) == self.started
+        status = _status(self.pid)
+        return status is not None and not status.is_zombie and status.started == self.started
 
     def signal(self, number: int) -> None:
         if self.is_running():
@@ -73,10 +86,14 @@ class Process(NamedTuple):
                 os.kill(self.pid, number)
 
     def start_time(self) -> float:
-        return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + self.started / os.sysconf("SC_CLK_TCK")
+        """Return when it started, by the wall clock."""
+        booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        return booted_at + self.started / os.sysconf("SC_CLK_TCK")
 
     def flag(self, name: str, default: str = "") -> str:
-        return (flag_values(self.argv, name) or [default])[-1]
+        """Return the last value that its command line gives the flag."""
+        values = flag_values(self.argv, name)
+        return values[-1] if values else default
 
     def path(self, path: str) -> str:
         """Return where we find a file that the process knows as `path`."""
@@ -87,10 +104,10 @@ class Process(NamedTuple):
 
     def lineage(self) -> list[int]:
         """Return its ID, and those of its parent and further ancestors."""
-        found = [self.pid]
-        while (parent := _parent(found[-1])) > 1:
-            found.append(parent)
-        return found
+        lineage = [self.pid]
+        while (parent := _parent(lineage[-1])) > 1:
+            lineage.append(parent)
+        return lineage
 
     def open_files(self) -> list[str]:
         return [os.path.realpath(link) for link in glob.glob(f"/proc/{self.pid}/fd/*")]
@@ -106,12 +123,24 @@ class Process(NamedTuple):
         return self._replace(argv=(*self.argv[:1], *flags, *self.argv[1:]))
 
 
+class _Status(NamedTuple):
+    is_zombie: bool
+    parent: int
+    started: int
+
+
+def _status(pid: int) -> _Status | None:
+    """Read /proc/PID/stat, or return None if the process has ended."""
+    # The program's name comes before these fields, in brackets, and may hold anything.
+    fields = read_proc(pid, "stat").rpartition(b")")[2].split()
+    if not fields:
+        return None
+    return _Status(is_zombie=fields[0] == b"Z", parent=int(fields[1]), started=int(fields[19]))
+
+
 def _parent(pid: int) -> int:
-    return int((_stat(pid) or [b"", b"0"])[1])
-
-
-def _stat(pid: int) -> list[bytes]:
-    return read_proc(pid, "stat").rpartition(b")")[2].split()
+    status = _status(pid)
+    return status.parent if status else 0
 
 
 def find(*names: str, need_root: bool = True) -> list[Process]:
@@ -119,14 +148,16 @@ def find(*names: str, need_root: bool = True) -> list[Process]:
 
     Only root can tell whose network a process is on. Without `need_root`, any other user takes it for the node's.
     """
-    found = []
+    processes = []
     for pid in pids():
         name = os.fsdecode(read_proc(pid, "comm")).rstrip("\n")
-        if name in names and not is_workload(read_proc(pid, "cgroup")) and _on_our_network(pid, need_root):
-            fields, argv = _stat(pid), os.fsdecode(read_proc(pid, "cmdline")).rstrip("\0")
-            if fields and argv:
-                found.append(Process(pid, int(fields[19]), name, tuple(argv.split("\0"))))
-    return sorted(found, key=lambda process: process.started)
+        if name not in names or is_workload(read_proc(pid, "cgroup")) or not _on_our_network(pid, need_root):
+            continue
+        status = _status(pid)
+        command_line = os.fsdecode(read_proc(pid, "cmdline")).rstrip("\0")
+        if status and command_line:
+            processes.append(Process(pid, status.started, name, tuple(command_line.split("\0"))))
+    return sorted(processes, key=lambda process: process.started)
 
 
 def _on_our_network(pid: int, need_root: bool) -> bool:
@@ -149,6 +180,7 @@ def flag_values(argv: Sequence[str], name: str) -> list[str]:
 
 
 def go_duration(text: str) -> float:
+    """Return the seconds in a duration such as 1m10s."""
     units = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3}
     return sum(float(amount) * units[unit] for amount, unit in re.findall(r"(\d+\.?\d*|\.\d+)(ms|h|m|s)", text))
 

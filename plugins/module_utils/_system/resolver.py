@@ -23,16 +23,17 @@ _THREADS = 16
 
 
 def reads_file_first(root: str) -> bool:
-    """glibc asks nscd before any source, and of several hosts lines it goes by the last."""
+    """Whether glibc looks in the file first. It asks nscd before any source, and obeys the last hosts line."""
     first_sources = re.findall(rb"(?m)^[ \t]*hosts[ \t]*:[ \t]*(\w*)", read_system_file(root, "/etc/nsswitch.conf"))
     return first_sources[-1:] == [b"files"] and not os.path.exists(os.path.join(root, "var/run/nscd/socket"))
 
 
 def _resolve(name: str) -> set[str]:
     try:
-        return {str(info[4][0]) for info in socket.getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)}
+        answers = socket.getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)
     except OSError:
         return set()
+    return {str(socket_address[0]) for *_rest, socket_address in answers}
 
 
 def _ask(names: Sequence[str], deadline: float) -> dict[str, set[str]]:
@@ -46,7 +47,7 @@ def _ask(names: Sequence[str], deadline: float) -> dict[str, set[str]]:
                 answers[name] = _resolve(name)
 
     # getaddrinfo can't be interrupted, and a thread pool would wait for it at exit.
-    threads = [threading.Thread(target=work, daemon=True) for _ in names[:_THREADS]]
+    threads = [threading.Thread(target=work, daemon=True) for _name in names[:_THREADS]]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -55,6 +56,7 @@ def _ask(names: Sequence[str], deadline: float) -> dict[str, set[str]]:
 
 
 def check(on_disk: bytes, ours: AbstractSet[str], just_changed: bool) -> Iterator[Finding]:
+    """Report those of our names for which the resolver gives none of the file's addresses."""
     started = time.monotonic()
     known = addresses_by_name(line.entry for line in lines_naming(on_disk, ours))
     names = sorted(known.keys() & ours)
@@ -66,10 +68,10 @@ def check(on_disk: bytes, ours: AbstractSet[str], just_changed: bool) -> Iterato
         time.sleep(0.25)
         answers.update(_ask(wrong, started + _SECONDS))
     if wrong:
-        found = listing([f"{name} ({', '.join(sorted(answers[name])) or 'no answer'})" for name in wrong])
+        described = listing([f"{name} ({', '.join(sorted(answers[name])) or 'no answer'})" for name in wrong])
         yield Finding(
             "resolver_mismatch",
-            f"the system resolver does not answer as the file does for {found}",
+            f"the system resolver does not answer as the file does for {described}",
             "Put files first on the hosts line of /etc/nsswitch.conf. With nscd, set 'check-files hosts yes' in "
             "/etc/nscd.conf, and run 'nscd --invalidate hosts'.",
         )

@@ -25,9 +25,10 @@ def unit_of(process: Process, usual: Sequence[str] = (), supervisors: Sequence[s
     parent_name = read_proc(parent, "comm").rstrip(b"\n")
     # sshd or a container runtime is the parent of what someone started by hand.
     supervised = re.match(_WRAPPER, parent_name) or parent_name.decode(errors="replace") in supervisors
+    main_pids = (process.pid, parent) if supervised else (process.pid,)
     # kubelet can move itself out of its unit's cgroup, hence the usual names.
     for unit in dict.fromkeys([*services(process.cgroup()), *usual]):
-        if main_pid(unit) in ((process.pid, parent) if supervised else (process.pid,)):
+        if main_pid(unit) in main_pids:
             return unit
     return None
 
@@ -45,10 +46,12 @@ def service_name(unit: str) -> str:
 def members(unit: str, processes: Sequence[Process]) -> list[Process]:
     """Return those of the processes that a restart of the unit would take with it."""
     main = main_pid(unit)
-    return [one for one in processes if main in one.lineage() or service_name(unit) in services(one.cgroup())]
+    service = service_name(unit)
+    return [process for process in processes if main in process.lineage() or service in services(process.cgroup())]
 
 
 def systemctl(*arguments: str, timeout: float = 30) -> str:
+    """Run systemctl and return its output, or raise Error."""
     command = " ".join(["systemctl", *arguments])
     try:
         # In its own session, it is not hung up on when the SSH connection drops.
