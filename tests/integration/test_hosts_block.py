@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.hosts_files import BASE, BEGIN, END, hosts_block, kubespray_block, litter, marked, put
+from tests.support.scratch_cluster import REMOTE_TMP
 from tools import run_module
 
 pytestmark = pytest.mark.every_core
@@ -156,7 +157,7 @@ def test_runs_as_a_task_of_ansible(hosts):
     command = [sys.executable, "-m", "ansible.cli.adhoc", "localhost", "-m", "kubehosts.cluster.hosts_block"]
     subprocess.run(
         [*command, "-a", f"path={hosts} block='10.0.0.1 n1'", "-e", f"ansible_python_interpreter={python}"],
-        env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(run_module.COLLECTIONS)},
+        env={**os.environ, **REMOTE_TMP, "ANSIBLE_COLLECTIONS_PATH": str(run_module.COLLECTIONS)},
         input=b"",
         capture_output=True,
         check=True,

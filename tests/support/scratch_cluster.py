@@ -13,6 +13,8 @@ from tools.outcome import Outcome
 REPO = Path(__file__).resolve().parents[2]
 NODE_PYTHON = os.environ.get("KUBEHOSTS_NODE_PYTHON", sys.executable)
 BEGIN, END = "# BEGIN kubehosts cluster nodes", "# END kubehosts cluster nodes"
+# Ansible would take the home folder from /etc/passwd, where a build's user often has none.
+REMOTE_TMP = {"ANSIBLE_REMOTE_TMP": str(Path.home() / ".ansible/tmp")}
 LOCALHOST = "127.0.0.1 localhost\n"
 # Nothing listens on this port of the loopback address.
 DOWN = "ansible_connection=ssh ansible_host=127.0.0.1 ansible_port=1"
@@ -40,7 +42,7 @@ def tool(name, *arguments, cwd=REPO, env=None):
     done = subprocess.run(
         [*no_network(), Path(sys.executable).with_name(name), *map(str, arguments)],
         cwd=cwd,
-        env={**inherited, **usual, **(env or {})},
+        env={**inherited, **usual, **REMOTE_TMP, **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
