@@ -4,19 +4,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
-from ansible import constants
 from ansible.utils.display import Display
 
+from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.action import Action, Result, nothing_to_do
 from ..plugin_utils._ansible.ending import final_report
 from ..plugin_utils._report import summary
 from ..plugin_utils._table.plan import ROLE
 
 _COLOURS = {"ERROR": "COLOR_ERROR", "WARNING": "COLOR_WARN"}
-_setting: Callable[..., Any] = constants.config.get_config_value
 
 
 class ActionModule(Action):
@@ -36,7 +32,7 @@ class ActionModule(Action):
         ]
         statistic = {"data": {"kubehosts": report}, "per_host": False, "aggregate": False}
         # A line of ours would break a callback's JSON.
-        if "json" not in _setting("DEFAULT_STDOUT_CALLBACK"):
+        if "json" not in private.setting("DEFAULT_STDOUT_CALLBACK"):
             self._show(lines)
         return {"summary": lines, "ansible_stats": statistic}
 
@@ -61,13 +57,14 @@ class ActionModule(Action):
             Display().banner("SUMMARY")
         for line in lines:
             colour = _COLOURS.get(line.partition(" ")[0])
-            Display().display(line, color=colour and _setting(colour))
+            Display().display(line, color=colour and private.setting(colour))
 
 
 def _defers_headings() -> bool:
-    if _setting("DEFAULT_STDOUT_CALLBACK") not in ("default", "ansible.builtin.default"):
+    if private.setting("DEFAULT_STDOUT_CALLBACK") not in ("default", "ansible.builtin.default"):
         return True
     shows = (
-        _setting(f"display_{kind}_hosts", plugin_type="callback", plugin_name="default") for kind in ("ok", "skipped")
+        private.setting(f"display_{kind}_hosts", plugin_type="callback", plugin_name="default")
+        for kind in ("ok", "skipped")
     )
     return not all(shows)

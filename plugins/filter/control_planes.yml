@@ -6,6 +6,7 @@ DOCUMENTATION:
   author: kubehosts contributors (@kubehosts)
   description:
     - The group C(etchosts_control_plane) if there is one, else the groups whose names say so, else no host.
+    - With C(etchosts_cluster) in the play's or the extra variables, or on a group, only the hosts of that cluster.
   options:
     _input:
       description: The variable C(groups).

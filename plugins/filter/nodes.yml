@@ -7,6 +7,7 @@ DOCUMENTATION:
   description:
     - The group C(etchosts_nodes) if there is one, else the groups whose names say so. With none of the installers' own
       groups, every host but C(localhost) and the bastion.
+    - With C(etchosts_cluster) in the play's or the extra variables, or on a group, only the hosts of that cluster.
   options:
     _input:
       description: The variable C(groups).

@@ -113,7 +113,11 @@ def test_a_printed_fix_stays_in_the_cluster(two, way):
 
 @pytest.mark.parametrize(
     ("variables", "cause"),
-    [({}, "Choose one with --limit or -e etchosts_cluster="), ({"etchosts_cluster": "all:!prd"}, 'names "prd"')],
+    [
+        ({}, "Choose one with --limit or -e etchosts_cluster="),
+        ({"etchosts_cluster": "all:!prd"}, 'names "prd"'),
+        ({"etchosts_cluster": ""}, "etchosts_cluster is empty"),
+    ],
 )
 def test_a_run_that_cannot_tell_its_cluster_writes_nothing(two, variables, cause):
     set_on_each_group(two)

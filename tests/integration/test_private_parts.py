@@ -49,6 +49,8 @@ def test_each_private_part_gives_the_answer_that_we_rely_on(tmp_path):
     assert (temporary.parent, temporary.exists()) == (tmp_path / "tmp", False)
     wanted = {
         "command_line": [str(tmp_path / "play.yml")],
+        "setting": "memory",
+        "move_play": "host",
         "temporary_folder": str(temporary),
         "parsed_sources": [str(tmp_path / "inventory/hosts")],
         "is_ignored_in_inventory": [False, True, True],

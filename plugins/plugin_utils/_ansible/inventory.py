@@ -11,7 +11,6 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
@@ -276,7 +275,7 @@ class AnsibleView:
 
 def _caches_facts() -> bool:
     """Whether facts may be left from an earlier run."""
-    plugin: str = constants.config.get_config_value("CACHE_PLUGIN")
+    plugin: str = private.setting("CACHE_PLUGIN")
     return plugin.rpartition(".")[2] != "memory"
 
 

@@ -34,6 +34,20 @@ def command_line() -> Mapping[str, Any]:
     return context.CLIARGS
 
 
+def setting(name: str, **plugin: str) -> Any:
+    """Return one of Ansible's settings. The lookup `config` does that too, but only inside a template."""
+    return constants.config.get_config_value(name, **plugin)
+
+
+def move_play(loader: DataLoader, folder: Path) -> None:
+    """Have the current play read its group_vars, host_vars and files from this folder. No keyword does that.
+
+    It holds for the whole play if it is called as the play's `hosts` are templated: Ansible has set the folder just
+    before, has read no host's variables yet, and sets it anew for the next play.
+    """
+    loader.set_basedir(str(folder))
+
+
 def temporary_folder() -> Path:
     """Return the folder that this run's processes share, and that Ansible deletes. The setting is only its parent."""
     return Path(constants.DEFAULT_LOCAL_TMP)  # type: ignore[attr-defined]

@@ -12,10 +12,10 @@ import os
 import shlex
 import stat
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ansible import constants
 from ansible.parsing.dataloader import DataLoader
 
 from . import private
@@ -35,9 +35,9 @@ class Project(NamedTuple):
 
 
 def enter_project(loader: DataLoader) -> None:
-    """Have the play that is starting read the project's folder. Ansible sets the folder anew for each play."""
+    """Have the play that is starting read the project's folder."""
     if folder := find_project(loader).folder:
-        loader.set_basedir(str(folder))
+        private.move_play(loader, folder)
 
 
 def find_project(loader: DataLoader) -> Project:
@@ -71,7 +71,7 @@ def has_variables(folder: Path | None) -> bool:
 
 def chosen_working_folder() -> Path | None:
     """Return the folder of Ansible's setting playbook_dir, which stands in for the working folder as in `ansible`."""
-    chosen = constants.config.get_config_value("PLAYBOOK_DIR")
+    chosen = private.setting("PLAYBOOK_DIR")
     return Path(chosen) if chosen else None
 
 
@@ -143,8 +143,9 @@ def _choose_among(folders: Sequence[Path]) -> Project:
 def _writable_by_anyone(folder: Path) -> Path | None:
     """Return the first path through which any user could set the folder's variables."""
     for path in _variable_paths(folder):
-        if path.exists() and path.stat().st_mode & stat.S_IWOTH:
-            return path
+        with suppress(OSError):  # What we can't look at, Ansible can't read either.
+            if path.stat().st_mode & stat.S_IWOTH:
+                return path
     return None
 
 

@@ -64,6 +64,9 @@ def _setters(hosts: Mapping[str, Variables], errors: list[Finding]) -> dict[tupl
         try:
             if terms := variables.get(SETTING, values.words):
                 setters.setdefault(tuple(terms), []).append(host)
+            elif variables.is_blank(SETTING):
+                # As from `-e etchosts_cluster=$CLUSTER`, where the shell's variable is not set.
+                errors.append(invalid(f"{SETTING} is empty. Name a cluster's hosts, or say `all`.", host))
         except InvalidError as error:
             errors.append(invalid(error, host))
     return setters

@@ -71,6 +71,10 @@ class Variables:
         """Whether a variable that was read is `[]`: the one empty value that can mean "none" and not "unset"."""
         return self._values.get(name) == []
 
+    def is_blank(self, name: str) -> bool:
+        """Whether a variable that was read is empty text or an empty list, and not null."""
+        return self._values.get(name) in ("", [])
+
     def plain(self, name: str) -> Any:
         """Return the value in Python's own types. Raise UnknownError if it can't be templated."""
         if name not in self.names:

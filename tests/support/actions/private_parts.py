@@ -12,8 +12,9 @@ class ActionModule(ActionBase):
         in_task = private.task_variables(self._task, task_vars, "w1")
         plugin = SimpleNamespace(inventory=task_vars["hostvars"]._inventory, loader=self._loader, _vars={"extra": 1})
         while_parsing = private.variables_while_parsing(plugin, sources, "w1")
-        return {
+        answers = {
             "command_line": list(private.command_line()["args"]),
+            "setting": private.setting("CACHE_PLUGIN"),
             "temporary_folder": str(private.temporary_folder()),
             "parsed_sources": sorted(private.parsed_sources(task_vars)),
             "is_ignored_in_inventory": list(map(private.is_ignored_in_inventory, ["hosts", "hosts.bak", "host_vars"])),
@@ -32,3 +33,5 @@ class ActionModule(ActionBase):
             "variables_in_folder": private.variables_in_folder(self._loader, task_vars, other_folder, "w1"),
             "variables_while_parsing": [while_parsing[name] for name in ("ip", "ansible_connection", "rank", "extra")],
         }
+        private.move_play(self._loader, other_folder)
+        return {**answers, "move_play": task_vars["hostvars"]["w1"]["d"]}
