@@ -127,6 +127,9 @@ nodes:
       description: With C(wrong_node), whether the apiserver's hosts file is right, so that only a restart will help.
       type: bool
       version_added: 1.1.0
+    out_of_time:
+      description: With C(unchecked), whether the cause is that the time ran out.
+      type: bool
 services:
   description: The Services in O(services), in that order.
   returned: success

@@ -30,7 +30,7 @@ def test_every_page_of_nodes_is_checked(serve, tmp_path):
 def test_kubelets_that_the_time_did_not_cover_are_unchecked_not_fine(serve, tmp_path):
     nodes = check_kubelets(tmp_path, serve(nodes=[node(f"silent{number}") for number in range(100)]), timeout=4)
 
-    assert [one.status for one in nodes] == ["unchecked"] * 100
+    assert [(one.status, one.out_of_time) for one in nodes] == [("unchecked", True)] * 100
 
 
 def test_the_time_for_kubelets_grows_with_the_cluster(serve, tmp_path, monkeypatch):

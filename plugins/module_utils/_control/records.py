@@ -20,6 +20,7 @@ class KubeletCheck(NamedTuple):
     error: str = ""
     answered_by: str = ""
     stale_connection: bool = False
+    out_of_time: bool = False
 
 
 class RestartResult(NamedTuple):

@@ -6,7 +6,8 @@ from __future__ import annotations
 
 import contextlib
 import time
-from typing import Iterator, NamedTuple, Sequence
+from enum import Enum
+from typing import Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
 from .._base.finding import Finding
@@ -16,13 +17,22 @@ from .._safefile.rewrite import Rewritten, diff
 from .._system.processes import find, restart_command
 from . import pod_file
 from .node_file import NodeFile, faults
-from .views import Pod, View, Views, host_network_pods
+from .views import Inode, Pod, View, Views, host_network_pods
 
-_STATES = ("current", "stale", "orphaned")
 # A writer that read the file before our write can put its stale buffer back. etcd-manager does, for up to 200 ms.
 _SETTLE_SECONDS = 0.25
 _ROUNDS = 20
 _UID_LABEL = "io.kubernetes.pod.uid"
+# kubelet gives a static pod a hash for its UID, which has no dashes.
+_STATIC_UID_LENGTH = 32
+
+
+class State(str, Enum):
+    """What a pod's hosts file was found to be, from best to worst. The module pod_hosts documents the values."""
+
+    CURRENT = "current"
+    STALE = "stale"
+    ORPHANED = "orphaned"
 
 
 class PodState(NamedTuple):
@@ -44,7 +54,7 @@ class Refreshed(NamedTuple):
 
 
 class _FileState(NamedTuple):
-    state: str
+    state: State
     before: bytes = b""
     merged: Merged = Merged(b"", stale=False)
     repaired: bool = False
@@ -53,7 +63,7 @@ class _FileState(NamedTuple):
 
 
 def refresh(node: NodeFile, apiserver: str, check_mode: bool, with_diff: bool = False) -> Refreshed:
-    """`apiserver` says whether to include the apiserver, to skip it, or to handle only it."""
+    """Bring the pods' files to the node's. `apiserver` is include, skip or only, for the apiserver's pod."""
     pods = [pod for pod in host_network_pods() if apiserver == "include" or pod.apiserver == (apiserver == "only")]
     found = _refresh_pods(pods, node, check_mode) if pods else []
     states = [_pod_state(pod, files) for pod, files in found]
@@ -73,56 +83,79 @@ def refresh(node: NodeFile, apiserver: str, check_mode: bool, with_diff: bool = 
 
 
 def _refresh_pods(pods: Sequence[Pod], node: NodeFile, check_mode: bool) -> list[tuple[Pod, list[_FileState]]]:
+    """Update each file once, and return the pods that have any, each with the states of its files."""
     with contextlib.ExitStack() as descriptors:
         finder = Views(descriptors)
-        views = [(pod, finder.of(pod)) for pod in pods]
-        # Containers and pods may share one file, and then one writable mount repairs it for all.
-        files = {view.inode: view for view in sorted((v for _, own in views for v in own), key=lambda v: v.writable)}
-        apiservers = {view.inode for pod, own in views if pod.apiserver for view in own}
+        views_by_pod = [(pod, finder.of(pod)) for pod in pods]
+        files: dict[Inode, View] = {}
+        of_apiserver = set()
+        for pod, views in views_by_pod:
+            for view in views:
+                # Containers and pods may share one file, and then one writable mount repairs it for all.
+                if view.writable or view.inode not in files:
+                    files[view.inode] = view
+                if pod.apiserver:
+                    of_apiserver.add(view.inode)
 
-        def update(inode: tuple[int, int], dry: bool) -> _FileState | None:
-            return _update(files[inode], node, dry, of_apiserver=inode in apiservers)
+        def update(inode: Inode, dry: bool) -> _FileState | None:
+            return _update(files[inode], node, dry, of_apiserver=inode in of_apiserver)
 
-        states = {inode: state for inode in files if (state := update(inode, check_mode))}
-        unsettled = [] if check_mode else [inode for inode, state in states.items() if state.repaired]
-        for round_number in range(1, _ROUNDS + 1):
-            if not unsettled:
-                break
-            time.sleep(_SETTLE_SECONDS)
-            again = {inode: update(inode, round_number == _ROUNDS) for inode in unsettled}
-            states.update({inode: state for inode, state in again.items() if state and state.problem})
-            unsettled = [inode for inode, state in again.items() if state and state.repaired]
-        for inode in unsettled:
-            states[inode] = states[inode]._replace(problem="A program in the pod keeps undoing the change")
-    found = [(pod, [states[one] for one in dict.fromkeys(v.inode for v in own) if one in states]) for pod, own in views]
-    return [(pod, own) for pod, own in found if own]
+        first_results = {inode: update(inode, check_mode) for inode in files}
+        states = {inode: state for inode, state in first_results.items() if state}
+        if not check_mode:
+            states.update(_settle(states, update))
+    states_by_pod = []
+    for pod, views in views_by_pod:
+        inodes = dict.fromkeys(view.inode for view in views if view.inode in states)
+        if inodes:
+            states_by_pod.append((pod, [states[inode] for inode in inodes]))
+    return states_by_pod
+
+
+def _settle(
+    states: Mapping[Inode, _FileState], update: Callable[[Inode, bool], _FileState | None]
+) -> dict[Inode, _FileState]:
+    """Repeat each repair until it has lasted. Return the new state of each file where it does not."""
+    failures = {}
+    unsettled = [inode for inode, state in states.items() if state.repaired]
+    for round_number in range(1, _ROUNDS + 1):
+        if not unsettled:
+            break
+        time.sleep(_SETTLE_SECONDS)
+        only_looks = round_number == _ROUNDS
+        results = {inode: update(inode, only_looks) for inode in unsettled}
+        failures.update({inode: state for inode, state in results.items() if state and state.problem})
+        unsettled = [inode for inode, state in results.items() if state and state.repaired]
+    for inode in unsettled:
+        failures[inode] = states[inode]._replace(problem="A program in the pod keeps undoing the change")
+    return failures
 
 
 def _update(view: View, node: NodeFile, check_mode: bool, of_apiserver: bool) -> _FileState | None:
-    """Return None for a file that is none of our business."""
+    """Bring one file to the node's, and return its state. Return None for a file that is none of our business."""
     if not view.is_copy and not view.orphaned:
-        return _FileState("current")
-    found = _FileState("orphaned" if view.orphaned else "stale")
+        return _FileState(State.CURRENT)
+    file = _FileState(State.ORPHANED if view.orphaned else State.STALE)
     try:
         content = pod_file.read(view.fd, node)
         if view.is_copy and content.startswith(pod_copy.ORDINARY_HEADER):
             return None
-        found = found._replace(before=content, merged=node.merge(content))
-        if not found.merged.stale:
-            return found._replace(state="orphaned" if view.orphaned else "current")
+        file = file._replace(before=content, merged=node.merge(content))
+        if not file.merged.stale:
+            return file._replace(state=State.ORPHANED if view.orphaned else State.CURRENT)
         # An apiserver writes no hosts file, so there it was a person who copied the node's file over it.
         if view.is_copy and not content.startswith(pod_copy.HEADER) and not of_apiserver:
-            return found._replace(problem="Something has overwritten the pod's whole hosts file, so it is left alone")
+            return file._replace(problem="Something has overwritten the pod's whole hosts file, so it is left alone")
         if not view.writable:
-            return found._replace(problem="The pod has a read-only mount of a hosts file that was since replaced")
+            return file._replace(problem="The pod has a read-only mount of a hosts file that was since replaced")
         if not node.content.strip():
             raise Error("the node's own is empty")
         if not check_mode:
             pod_file.update(view.fd, content, node)
     except (OSError, Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        return found._replace(problem=f"The pod's hosts file could not be updated: {cause}")
-    return found._replace(repaired=True)
+        return file._replace(problem=f"The pod's hosts file could not be updated: {cause}")
+    return file._replace(repaired=True)
 
 
 def _title(pod: Pod) -> str:
@@ -131,7 +164,8 @@ def _title(pod: Pod) -> str:
 
 def _pod_state(pod: Pod, files: Sequence[_FileState]) -> PodState:
     problem = next((file.problem for file in files if file.problem), "")
-    if len(pod.uid) == 32:  # a hash: deleting a static pod's mirror in the API restarts nothing
+    if len(pod.uid) == _STATIC_UID_LENGTH:
+        # Deleting its mirror in the API restarts nothing.
         remedy = f"Restart this static pod on its node: crictl stop $(crictl ps -q --label {_UID_LABEL}={pod.uid})"
     elif pod.namespace:
         remedy = f"Restart the pod: kubectl -n {pod.namespace} delete pod {pod.name}"
@@ -140,19 +174,20 @@ def _pod_state(pod: Pod, files: Sequence[_FileState]) -> PodState:
     return PodState(
         pod.namespace,
         pod.name,
-        state=max((file.state for file in files), key=_STATES.index),
+        state=max((file.state for file in files), key=list(State).index).value,
         apiserver=pod.apiserver,
         repaired=any(file.repaired for file in files),
         in_sync=not problem,
-        action=problem and f"{problem}. {remedy}",
+        action=f"{problem}. {remedy}" if problem else "",
     )
 
 
 def _findings(merged: Sequence[tuple[str, Merged]]) -> Iterator[Finding]:
-    fault = faults([one for _title, one in merged])
+    fault = faults([copy for _title, copy in merged])
     if fault:
         yield Finding("node_file_disputed", f"{fault}. Running pods keep the answers that they had")
-    for title, one in merged:
-        if one.disagreements:
-            names = listing([f"{name} to {address}, not {wanted}" for name, address, wanted in one.disagreements], "; ")
+    for title, copy in merged:
+        if copy.disagreements:
+            mappings = [f"{name} to {address}, not {wanted}" for name, address, wanted in copy.disagreements]
+            names = listing(mappings, "; ")
             yield Finding("pod_conflict", f"{title} has a block of its own, or HostAliases, that map {names}")

@@ -7,12 +7,15 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
-from typing import Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Tuple
 
 from .._hosts.defaults import SYSTEM_PATH
 from .._system import mounts
 from .._system.proc import namespace_of, pids, read_proc
 from .._system.processes import CONTROL_PLANE_NAMESPACES, PodName, pod_names, pod_uid
+
+# A device, and the number of an inode on it.
+Inode = Tuple[int, int]
 
 
 class Pod(NamedTuple):
@@ -58,10 +61,10 @@ class View(NamedTuple):
     # An O_PATH descriptor, through a writable mount if there is one.
     fd: int
     writable: bool
-    inode: tuple[int, int]
+    inode: Inode
 
 
-def _inode(status: os.stat_result) -> tuple[int, int]:
+def _inode(status: os.stat_result) -> Inode:
     return status.st_dev, status.st_ino
 
 
