@@ -34,6 +34,9 @@ class _Value(NamedTuple):
     inline: str
     below: Sequence[_Line]
 
+    def text(self) -> str:
+        return " ".join([self.inline, *(line.text for line in self.below)]).strip()
+
 
 class _Entry(NamedTuple):
     """A mapping's key or a sequence's item, with the lines that belong to it."""
@@ -89,7 +92,7 @@ def lookup(text: str, path: Sequence[str]) -> str | None:
     value = _Value("", lines)
     for key in path:
         if value.inline:
-            if path[-1] in str(value):
+            if path[-1] in value.text():
                 raise ValueError("not a block mapping")
             return None
         pairs = (entry.as_pair() for entry in _entries(value.below) if entry.head.indent == value.below[0].indent)
@@ -153,12 +156,12 @@ def _parse(value: _Value) -> Any:
 
 def _scalar(value: _Value) -> str | None:
     """Return the value's lines as one text, or None if it is empty."""
-    parts = [part for part in (value.inline, *(line.text for line in value.below)) if part]
-    if not parts:
+    text = value.text()
+    if not text:
         return None
-    if _BLOCK_SCALAR_HEADER.fullmatch(parts[0]):
-        del parts[0]
-    text = " ".join(parts)
+    header = value.inline or value.below[0].text
+    if _BLOCK_SCALAR_HEADER.fullmatch(header):
+        text = text[len(header) :].lstrip()
     quoted = _QUOTED.fullmatch(text)
     if quoted and text.startswith('"'):
         return str(json.loads(quoted[1]))

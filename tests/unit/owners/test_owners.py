@@ -67,6 +67,12 @@ def test_setting_is_read_as_yaml_would(text, value):
     assert lookup(text, ["manage_etc_hosts"]) == value
 
 
+def test_a_key_under_a_scalar_is_not_set_and_one_in_a_flow_mapping_is_in_doubt():
+    assert lookup("a: x\nline: y\n", ["a", "line"]) is None
+    with pytest.raises(ValueError, match="not a block mapping"):
+        lookup("a: {x: 1,\n  line: y}\n", ["a", "line"])
+
+
 @pytest.mark.parametrize(
     ("files", "rewrites"),
     [
