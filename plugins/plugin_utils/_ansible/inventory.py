@@ -30,7 +30,7 @@ from . import private
 from .command_line import unparsed_sources
 from .play_patterns import host_patterns
 from .project_folder import find_project, inventory_folders
-from .templating import Templated, templated_in, without_facts
+from .templating import SharedTemplates, Templated, templated_in, without_facts
 
 OUR_PREFIXES = ("etchosts_", "rolling_restart_")
 PER_LISTED_HOST = ("etchosts_address", "etchosts_address6", "etchosts_name", "etchosts_aliases")
@@ -67,6 +67,7 @@ class AnsibleView:
         self._loader = loader
         self._host = str(task_vars["inventory_hostname"])
         self._hosts_in_run = hosts_in_run
+        self._shared_templates = SharedTemplates()
         self._variables_by_host: dict[str, Variables] = {}
 
     def own_variables(self, run_time_group: bool) -> Variables:
@@ -137,7 +138,7 @@ class AnsibleView:
             # Such as a vault that this run has no password for. It matters only if the host is a node.
             return Variables({}, unreadable=" ".join(str(error).split()))
         scope = cache(partial(self._scope_of, host, raw))
-        layers = [templated_in(scope, raw, self._loader)]
+        layers = [templated_in(scope, raw, self._loader, self._shared_templates)]
         if host in self._run_time_members and self._run_time_group:
             of_group = self.run_time_group_variables()
             layers.append(templated_in(lambda: of_group | scope(), of_group, self._loader))
