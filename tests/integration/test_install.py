@@ -120,6 +120,7 @@ def test_the_manuals_commands_work_as_typed(converged, source, tmp_path):
     subprocess.run(["git", "clone", "--quiet", source, clone], check=True)
     (clone / "inventory").symlink_to(converged.inventory)
     converged.put("inventory/group_vars/all/root.yml", "ansible_become: false\n")
+    converged.put("inventory/lab", "[lab]\ncp1\nw1\nw2\n")
     lesson.mkdir()
     pages = ("README.md", "docs/inventory.md", "docs/troubleshooting.md", "docs/runbook.md")
     lines = [
