@@ -129,3 +129,14 @@ def test_a_run_that_cannot_tell_its_cluster_writes_nothing(two, variables, cause
 def test_a_limit_outside_the_cluster_fails(two):
     result = two.run("scale", "--limit", "prod", etchosts_cluster="lab")
     assert (result.rc, "nothing_ran" in result.kinds("error"), two.module_runs()) == (2, True, 0)
+
+
+@pytest.mark.parametrize(("name", "hops"), [("lab", False), ("prod", True)])
+def test_kubesprays_bastion_serves_only_the_cluster_that_is_kubesprays(two, name, hops):
+    two.hosts(f"bastion ansible_host=203.0.113.1\n{HOSTS}[kube_control_plane]\npm\n")
+    ssh = two.put("ssh", f'#!/bin/sh\necho "$@" >>{two.folder}/ssh-arguments\nexit 255\n')
+    ssh.chmod(0o755)
+
+    two.run("scale", etchosts_cluster=name, ansible_connection="ssh", ansible_ssh_executable=str(ssh))
+
+    assert ("ProxyCommand" in (two.folder / "ssh-arguments").read_text()) == hops

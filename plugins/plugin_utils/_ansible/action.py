@@ -20,7 +20,9 @@ from .._table.values import InvalidError
 from . import private
 from .bastion import kubespray_hop
 from .inventory import AnsibleView
+from .play_patterns import PlayPatterns
 from .run_folder import RunFolder
+from .templating import Templated
 from .this_machine import hosts_elsewhere
 
 Result = dict[str, Any]
@@ -133,7 +135,9 @@ class Action(ActionBase):
         connection = self._connection
         if "bastion" not in self.task_vars["hostvars"] or not connection.has_option("ssh_extra_args"):
             return
-        if hop := kubespray_hop(self.task_vars["groups"], self.view.host_variables, self.target, connection.get_option):
+        # The bastion itself may be outside etchosts_cluster, and serve several clusters.
+        groups = PlayPatterns(self.task_vars["groups"], Templated(self.task_vars, self._templar.template)).groups
+        if hop := kubespray_hop(groups, self.view.host_variables, self.target, connection.get_option):
             connection.set_option("ssh_common_args", f"{connection.get_option('ssh_common_args') or ''} {hop}")
 
 

@@ -42,29 +42,29 @@ class PlayPatterns:
         cluster = choose_cluster(host_patterns(groups), own, sample, self._hosts_in_run)
         # A play without hosts would pass in silence, so after an error it is for everyone, and the plan reports that.
         self._is_narrowed = bool(cluster.hosts)
-        self._groups = cluster.narrow(groups) if self._is_narrowed else groups
+        self.groups = cluster.narrow(groups) if self._is_narrowed else groups
 
     def nodes(self) -> str:
         if self._is_narrowed:
-            return pattern_of(group_rules.node_hosts(self._groups))
-        return group_rules.node_pattern(self._groups)
+            return pattern_of(group_rules.node_hosts(self.groups))
+        return group_rules.node_pattern(self.groups)
 
     def control_planes(self) -> str:
         if self._is_narrowed:
-            return pattern_of(group_rules.control_plane_hosts(self._groups))
-        return group_rules.control_plane_pattern(self._groups)
+            return pattern_of(group_rules.control_plane_hosts(self.groups))
+        return group_rules.control_plane_pattern(self.groups)
 
     def first_control_plane(self) -> str:
         """Return the host to ask first for the cluster's Nodes, or localhost if no group names one."""
-        return next(iter(group_rules.control_plane_hosts(self._groups)), "localhost")
+        return next(iter(group_rules.control_plane_hosts(self.groups)), "localhost")
 
     def everyone(self) -> str:
         """Return the cluster's hosts with a node first, since the first host runs what runs once.
 
         With no inventory, or a limit that has none of them, some host must still report that.
         """
-        first_node = group_rules.node_hosts(self._groups)[:1]
-        hosts = self._groups["all"]
+        first_node = group_rules.node_hosts(self.groups)[:1]
+        hosts = self.groups["all"]
         if not self._is_narrowed or set(hosts).isdisjoint(self._hosts_in_run):
             hosts = ["all"]
         return pattern_of([*first_node, *hosts, "localhost"])
