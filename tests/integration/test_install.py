@@ -110,6 +110,8 @@ def commands_of(page):
 def shell(script, folder, home):
     """Run commands as a reader would paste them, and return their output."""
     env = {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
+    # Ansible would take root's home from /etc/passwd, which the root of a user namespace can't write.
+    env["ANSIBLE_REMOTE_TMP"] = str(home / ".ansible/tmp")
     typed = [*no_network(), "sh", "-ec", script]
     return subprocess.run(typed, cwd=folder, env=env, input="", stdout=subprocess.PIPE, text=True, check=True).stdout
 

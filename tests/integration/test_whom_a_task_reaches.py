@@ -13,8 +13,13 @@ from tools.outcome import Outcome
 ROLE = "- {hosts: all, gather_facts: false, roles: [kubehosts.cluster.etchosts]}\n"
 # A machine of its own: its host name, its address, its file in place of /etc/hosts, and no other process in sight.
 MACHINE = """
-mount --bind "$1" /etc/hosts
 mount -t tmpfs none /run
+# A write leaves its lock beside the file, so the folder is private too.
+mkdir /run/etc
+cp -L /etc/passwd /etc/group /etc/nsswitch.conf /etc/os-release /etc/ld.so.cache /run/etc
+touch /run/etc/hosts
+mount --bind /run/etc /etc
+mount --bind "$1" /etc/hosts
 hostname "$2"
 ip link set lo up
 ip address add 10.0.2.21/24 dev lo

@@ -15,6 +15,8 @@ NODE_PYTHON = os.environ.get("KUBEHOSTS_NODE_PYTHON", sys.executable)
 BEGIN, END = "# BEGIN kubehosts cluster nodes", "# END kubehosts cluster nodes"
 # Ansible would take the home folder from /etc/passwd, where a build's user often has none.
 REMOTE_TMP = {"ANSIBLE_REMOTE_TMP": str(Path.home() / ".ansible/tmp")}
+# In a test's namespaces the user is root. If Ansible knows that, `become` needs no sudo.
+AS_ROOT = {"USER": "root", "LOGNAME": "root", **REMOTE_TMP}
 LOCALHOST = "127.0.0.1 localhost\n"
 # Nothing listens on this port of the loopback address.
 DOWN = "ansible_connection=ssh ansible_host=127.0.0.1 ansible_port=1"
@@ -42,7 +44,7 @@ def tool(name, *arguments, cwd=REPO, env=None):
     done = subprocess.run(
         [*no_network(), Path(sys.executable).with_name(name), *map(str, arguments)],
         cwd=cwd,
-        env={**inherited, **usual, **REMOTE_TMP, **(env or {})},
+        env={**inherited, **usual, **AS_ROOT, **(env or {})},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
