@@ -20,7 +20,7 @@ from ansible.inventory.group import Group
 from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.inventory.manager import IGNORED, InventoryManager, split_host_pattern
 from ansible.parsing.dataloader import DataLoader
-from ansible.playbook.task import Task as Task
+from ansible.playbook.task import Task as Task  # pylint: disable=useless-import-alias
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
 TaskVars = Mapping[str, Any]

@@ -50,7 +50,7 @@ def correct_addresses(
         elif (guess := node.guessed_address()) and node.addresses[guess] != DEFAULT_ROUTE:
             internal = next((answers.nodes[name] for name in node.all_names() if name in answers.nodes), ())
             doubtful += [] if guess in internal else [(node, guess, internal)]
-    routes = {node.host: _default_route(node, variables[node.host], answers) for node, *_ in doubtful if kubespray}
+    routes = {node.host: _default_route(node, variables[node.host], answers) for node, *_rest in doubtful if kubespray}
     # Behind NAT, as under Vagrant, every host has the same.
     users = Counter([*routes.values(), *(address for node in nodes for address in node.addresses)])
     for node, guess, internal in doubtful:

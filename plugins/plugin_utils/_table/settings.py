@@ -74,12 +74,12 @@ class ClusterSettings:
         if len(found) > 1:
             sides = "; ".join(
                 f"{values.quoted(self._hosts[hosts[0]].plain(variable))} on {some(hosts)}"
-                for _, hosts in found.values()
+                for _value, hosts in found.values()
             )
             self._findings.append(
                 invalid(f"{variable} must be the same for the whole cluster, but is {sides}. Set it once.")
             )
-        return next((value for value, _ in found.values()), None)
+        return next((value for value, _hosts in found.values()), None)
 
     def kubernetes_domain(self, kubespray: bool) -> str | None:
         domain = self.get("dns_domain", _domain)

@@ -9,6 +9,7 @@ import os
 import re
 import time
 
+from ..._hosts.claims import harmless
 from ..._safefile.disk import opened, remove, replace_file, rewrite_in_place
 from ..state import STATUS, Status, Store
 from ..unit import METRICS
@@ -25,8 +26,8 @@ def log(priority: int, text: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Names come from a file that others write, from processes and from the API."""
-    return re.sub(r"[^ -z|~]", "?", text)[:2000]
+    """Make a message safe to show. Its names come from a file that others write, from processes and from the API."""
+    return harmless(text, limit=2000)
 
 
 class Problem:
