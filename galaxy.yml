@@ -1,7 +1,7 @@
 ---
 namespace: kubehosts
 name: cluster
-version: 2.0.0
+version: 3.0.0
 readme: README.md
 authors:
   - The kubehosts contributors

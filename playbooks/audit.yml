@@ -12,14 +12,14 @@
       kubehosts.cluster.visit:
       tags: always
 
-- name: Check the cluster's copy of the table, with etchosts_follow_cluster
-  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_share') }}"
+- name: Decide again and look again, if a node knew more
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_review') }}"
   strategy: linear
   gather_facts: false
   ignore_errors: true  # The last play fails each host that has an error.
   tasks:
-    - name: Compare it with the inventory
-      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _share}
+    - name: Review
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _review}
       tags: always
 
 - name: Check the control planes

@@ -13,14 +13,14 @@
       tags: always  # It does what the tags etchosts, refresh and verify select.
 
 # These two share a play, since each play prints two lines even where it has no hosts.
-- name: Store the table in the cluster if guards follow it there, and restart what is stale
-  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_share_or_restart') }}"
+- name: Finish the table, and restart the apiservers that lacked names
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'after_visits') }}"
   strategy: linear
   gather_facts: false
   ignore_errors: true  # The last play fails each host that has an error.
   tasks:
-    - name: Store the table, and see that the guards follow it
-      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _share}
+    - name: Finish the table
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _after_visits}
       tags: always
 
     - name: Stop here if nothing is stale
@@ -32,10 +32,6 @@
       kubehosts.cluster.roll:
       throttle: 1
       tags: restart
-
-    - name: Refresh an apiserver that could not be restarted
-      kubehosts.cluster.visit: {stages: [refresh_apiserver]}
-      tags: always  # It follows the tags as the first visit does.
 
     - name: Restart workers' kubelets, with rolling_restart_workers
       ansible.builtin.import_role: {name: kubehosts.cluster.rolling_restart, tasks_from: _workers}

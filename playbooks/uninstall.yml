@@ -18,6 +18,10 @@
   gather_facts: false
   ignore_errors: true  # The last play fails each host that has an error.
   tasks:
+    - name: Remove the cluster's table, if it has one
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _finish}
+      tags: always
+
     - name: Take our entries out of CoreDNS
       kubehosts.cluster.publish_dns:
       delegate_to: "{{ lookup('kubehosts.cluster.play_hosts', 'for_dns') }}"

@@ -11,11 +11,11 @@
       run_once: true
       tags: always
 
-- name: Ask hosts for what the inventory lacks, if it lacks anything
+- name: Ask hosts for what the decision lacks, if it lacks anything
   hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'to_ask') }}"
   strategy: linear
   gather_facts: false
   tasks:
     - name: Ask
-      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _ask}
+      ansible.builtin.import_role: {name: kubehosts.cluster.etchosts, tasks_from: _errands}
       tags: always

@@ -9,17 +9,19 @@ from collections.abc import Sequence
 from ..module_utils._base.errors import Error
 from ..module_utils._base.records import packed
 from ..module_utils._dns.records import DnsRequest, DnsResult
+from ..module_utils._visit.records import Stage
 from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
 from ..plugin_utils._report import dns
 from ..plugin_utils._report.run import TaskResult
 from ..plugin_utils._table import rows, values
-from ..plugin_utils._table.cluster_wide import cluster_wide_rows
+from ..plugin_utils._table.cluster_wide import cluster_wide_hold, cluster_wide_lines, cluster_wide_rows
+from ..plugin_utils._table.plan import Playbook
 from ..plugin_utils._table.settings import node_options
 
 
 class ActionModule(NodeAction):
-    def stages(self) -> Sequence[str]:
-        return ["dns"]
+    def stages(self) -> Sequence[Stage]:
+        return [Stage.DNS]
 
     def work(self, result: TaskResult) -> TaskResult:
         control_plane = str(self._task.delegate_to or self.host)
@@ -46,14 +48,14 @@ class ActionModule(NodeAction):
 
     def _request(self) -> DnsRequest:
         playbook = self.brief.scope.playbook
-        request = DnsRequest(playbook != "uninstall" and self.plan.coredns, audit=playbook == "audit")
+        request = DnsRequest(playbook is not Playbook.UNINSTALL and self.plan.coredns, audit=playbook is Playbook.AUDIT)
+        if request.present is not False:
+            request = request._replace(table=cluster_wide_lines(self.plan), hold=cluster_wide_hold(self.plan))
         table = [] if request.present is False else cluster_wide_rows(self.plan)
         is_lookup = bool(table) and self.view.is_lookup("dns_etchosts")
         return request._replace(
-            table=rows.text(table),
-            keeps=rows.keeps(table),
             max_loss=node_options(self.variables, []).desired.max_loss,
-            exempt_from_max_loss=self.plan.exempt_from_max_loss,
+            exempt_from_max_loss=self.plan.draft.exempt_from_max_loss,
             timeout=self.variables.get("etchosts_coredns_timeout", values.seconds) or request.timeout,
             kubespray_inventory=self.plan.kubespray,
             kubespray_rows=rows.text(row._replace(keep=None) for row in table).rstrip("\n") if is_lookup else None,

@@ -6,14 +6,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..module_utils._visit.records import Stage
 from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
 from ..plugin_utils._report.run import TaskResult
 from ..plugin_utils._table import values
 
 
 class ActionModule(NodeAction):
-    def stages(self) -> Sequence[str]:
-        return ["restart_worker"]
+    def stages(self) -> Sequence[Stage]:
+        return [Stage.RESTART_WORKER]
 
     def work(self, result: TaskResult) -> TaskResult:
         control_plane = self.node.control_plane if self.log.has_apiserver is None else self.log.has_apiserver

@@ -6,17 +6,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..module_utils._visit.records import Stage
 from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
 from ..plugin_utils._report.run import TaskResult
 
 
 class ActionModule(NodeAction):
-    def stages(self) -> Sequence[str]:
-        return ["restart"]
+    def stages(self) -> Sequence[Stage]:
+        return [Stage.RESTART]
 
     def work(self, result: TaskResult) -> TaskResult:
         self.require_control_plane()
         self.require_restarts_enabled()
         if not (self.restart_is_forced or self.folder.so_far().roll_is_due):
             raise NothingToDoError("Its apiserver needs no restart.")
-        return result._replace(restart=self.restart_apiserver(reconnect=False))
+        # A dry run has not refreshed the copy, so the module would take one that only loses names for stale.
+        if self.check_mode and self.log.visit(Stage.REFRESH) and not (self.restart_is_forced or self.log.needs_restart):
+            raise NothingToDoError("Its apiserver needs no restart.")
+        return result._replace(restart=self.restart_apiserver(reconnect=self.log.apiserver_lacked_names))

@@ -9,8 +9,9 @@ from ansible.utils.display import Display
 from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.action import Action, Result, nothing_to_do
 from ..plugin_utils._ansible.ending import final_report
+from ..plugin_utils._ansible.run_folder import Shelf
 from ..plugin_utils._report import summary
-from ..plugin_utils._table.plan import ROLE
+from ..plugin_utils._table.plan import Playbook
 
 _COLOURS = {"ERROR": "COLOR_ERROR", "WARNING": "COLOR_WARN"}
 
@@ -19,10 +20,10 @@ class ActionModule(Action):
     def act(self) -> Result:
         playbook = self.folder.brief().scope.playbook
         try:
-            if playbook == ROLE and not self._is_last():
+            if playbook is Playbook.ROLE and not self._is_last():
                 return nothing_to_do("Other hosts have yet to finish.")
             report = final_report(self.folder)
-            table = summary.preview(self.folder.plan()) if playbook == "preview" and report["ok"] else []
+            table = summary.preview(self.folder.plan()) if playbook is Playbook.PREVIEW and report["ok"] else []
         finally:
             self.folder.end(self.hosts_served)
         # Names and messages from nodes must not steer the terminal.
@@ -40,9 +41,9 @@ class ActionModule(Action):
         """Tell that no later `serial` batch, and no slower host under the free strategy, will run the role."""
         waiting, play = self.task_vars["ansible_play_hosts"], self._task.get_play()
         if not self.linear_strategy:
-            with self.folder.locked("finished"):
-                before = self.folder.get("finished") or []
-                self.folder.set("finished", [*before, self.host])
+            with self.folder.locked(Shelf.FINISHED):
+                before = self.folder.get(Shelf.FINISHED) or []
+                self.folder.set(Shelf.FINISHED, [*before, self.host])
             return set(waiting) - set(before) <= {self.host}
         batch = self.hosts_served
         if not play.serial or not waiting or waiting[-1] in batch:

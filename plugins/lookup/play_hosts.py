@@ -19,8 +19,8 @@ options:
     type: list
     elements: str
     choices:
-      [everyone, nobody, first_control_plane, to_ask, to_visit, to_share, to_restart, to_share_or_restart, to_check,
-       for_dns, to_sum_up]
+      [whole_inventory, everyone, nobody, first_control_plane, to_ask, to_visit, to_review, to_restart, after_visits,
+       to_check, for_dns, to_sum_up]
     required: true
 """
 
@@ -45,17 +45,20 @@ from ansible.plugins.lookup import LookupBase
 
 from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.action import NO_PLAN
-from ..plugin_utils._ansible.cluster_table import IN_USE
 from ..plugin_utils._ansible.command_line import is_ours
 from ..plugin_utils._ansible.ending import hosts_to_fail
+from ..plugin_utils._ansible.errands import Errands
 from ..plugin_utils._ansible.play_patterns import PlayPatterns, pattern_of
 from ..plugin_utils._ansible.project_folder import enter_project
-from ..plugin_utils._ansible.run_folder import RunFolder
+from ..plugin_utils._ansible.run_folder import RunFolder, Shelf
 from ..plugin_utils._ansible.templating import Templated
 from ..plugin_utils._report.dns import control_plane_for_dns
-from ..plugin_utils._report.run import Run
+from ..plugin_utils._report.finishing import finishing_errands
+from ..plugin_utils._report.run import NODE_STAGES, Run
 from ..plugin_utils._table import values
 from ..plugin_utils._table.groups import NOBODY
+
+_FEWEST_RUNNERS = 10
 
 
 class LookupModule(LookupBase):
@@ -64,12 +67,12 @@ class LookupModule(LookupBase):
         if "inventory_hostname" not in variables:
             # Ansible has just started one of our plays, and reads its hosts before anything else.
             enter_project(self._loader)  # type: ignore[arg-type]
-        if who in ("everyone", "nobody", "first_control_plane"):
+        if who in ("whole_inventory", "everyone", "nobody", "first_control_plane"):
             return [getattr(self, f"_{who}")()]
         folder = RunFolder.of_playbook()
         if who == "for_dns":
             return [self._for_dns(folder)]
-        if folder is None or not folder.get("begun"):
+        if folder is None or folder.get(Shelf.BRIEF) is None:
             return [self._by_groups(who)]
         return [pattern_of(getattr(self, f"_{who}")(folder))]
 
@@ -77,6 +80,9 @@ class LookupModule(LookupBase):
     def _patterns(self) -> PlayPatterns:
         variables = Templated(self._variables, self._templar.template)  # type: ignore[union-attr]
         return PlayPatterns(self._variables["groups"], variables)
+
+    def _whole_inventory(self) -> str:
+        return "all"
 
     def _everyone(self) -> str:
         if blind := {"always", "tagged"}.intersection(self._variables.get("ansible_skip_tags", ())):
@@ -92,25 +98,33 @@ class LookupModule(LookupBase):
 
     def _by_groups(self, who: str) -> str:
         if who != "to_sum_up":
-            return self._patterns.nodes() if who in ("to_visit", "to_share") else self._patterns.control_planes()
+            return self._patterns.nodes() if who in ("to_visit", "to_review") else self._patterns.control_planes()
         start = private.command_line().get("start_at_task")
         if start and is_ours(private.command_line()["args"]):
             raise AnsibleLookupError(NO_PLAN)
         return self._everyone()
 
     def _to_ask(self, folder: RunFolder) -> list[str]:
-        return [*(folder.get("questions") or ())]
+        runners = Errands(folder).runners()
+        if not runners:
+            return []
+        # The answers may lead to more errands, which the hosts of this play then share.
+        return list(dict.fromkeys([*runners, *folder.so_far().reachable[:_FEWEST_RUNNERS]]))
 
     def _to_visit(self, folder: RunFolder) -> list[str]:
         plan = folder.plan()
-        has_work = not plan.errors and not {"write", "refresh", "verify"}.isdisjoint(plan.scope.stages)
+        has_work = not plan.is_stopped and not NODE_STAGES.isdisjoint(plan.scope.stages)
         return list(plan.selection.nodes) if has_work else []
 
-    def _to_share(self, folder: RunFolder) -> list[str]:
-        return folder.so_far().reachable if folder.get(IN_USE) else []
+    def _to_review(self, folder: RunFolder) -> list[str]:
+        return folder.so_far().reachable if folder.get(Shelf.NEWS) else []
 
-    def _to_share_or_restart(self, folder: RunFolder) -> list[str]:
-        return list(dict.fromkeys([*self._to_restart(folder), *self._to_share(folder)]))
+    def _after_visits(self, folder: RunFolder) -> list[str]:
+        finishers = []
+        if folder.brief().may_finish:
+            run = folder.so_far()
+            finishers = run.reachable[: len(finishing_errands(run))]
+        return list(dict.fromkeys([*self._to_restart(folder), *self._to_review(folder), *finishers]))
 
     def _nobody(self) -> str:
         return NOBODY
@@ -130,8 +144,8 @@ class LookupModule(LookupBase):
         if {"verify", "dns"}.isdisjoint(folder.brief().scope.stages):
             return []
         # The first runs what runs once, so it should be one whose apiserver has answered.
-        answered = (folder.get("api") or {}).get("host")
         run = folder.so_far()
+        answered = run.plan.cluster.host
         control_planes = sorted(_control_planes(run), key=lambda host: host != answered)
         # With no control plane in the limit, any node can delegate the work on CoreDNS to that one.
         return control_planes or (run.reachable[:1] if answered and "dns" in run.stages else [])
@@ -141,7 +155,8 @@ class LookupModule(LookupBase):
         host = str(self._variables["inventory_hostname"])
         if folder is None:
             return host
-        return control_plane_for_dns(folder.so_far(), host, answered=(folder.get("api") or {}).get("host"))
+        run = folder.so_far()
+        return control_plane_for_dns(run, host, run.plan.cluster.host)
 
     def _to_sum_up(self, folder: RunFolder) -> list[str]:
         scope = folder.plan().scope

@@ -57,7 +57,7 @@ class LookupModule(LookupBase):
         if plan.errors:
             raise AnsibleLookupError(" ".join(inventory_errors(plan.errors)))
         table = cluster_wide_rows(plan)
-        if unknown := [row.owner for row in table if row.keep and not row.keep.optional]:
+        if unknown := [row.owner for row in table if row.keep]:
             raise AnsibleLookupError(
                 f"The table has no row yet for {some(unknown)}. Gather those hosts' facts first, or set their ip and "
                 "etchosts_name. A Service's address needs the API, which a lookup does not ask."

@@ -12,7 +12,7 @@ author: kubehosts contributors (@kubehosts)
 description:
   - Internal to the role C(kubehosts.cluster.etchosts), and may change in any release. In your own tasks, use
     M(kubehosts.cluster.hosts_block), which writes in the same way.
-  - Writes the block, refreshes host-network pods and verifies, in one run. A refusal comes before any write.
+  - Runs one of the programs that it is sent, without Ansible's library.
 extends_documentation_fragment:
   - ansible.builtin.action_common_attributes
 attributes:
@@ -23,27 +23,19 @@ attributes:
   platform:
     platforms: posix
 options:
-  stages:
-    description: What to do. V(restart) restarts nothing, and leaves a stale apiserver for a later task to restart.
+  program:
+    description: What to run, such as V(visit), which writes the block, refreshes pods and verifies.
+    type: str
+    required: true
+  request:
+    description: The parts of what the program is asked, each as JSON, with zlib and in base64. A later part wins.
     type: list
     elements: str
-    choices: [write, refresh, restart, refresh_apiserver, verify]
-    required: true
-  desired:
-    description: The fields of the record C(Desired) that differ between nodes, as JSON, with zlib and in base64.
-    type: str
-    required: true
-  table:
-    description: Its fields that all nodes share, in the same form.
-    type: str
     required: true
   code:
-    description: The source of the packages that do the work, in the same form.
+    description: The source of the program and of what it imports, in the same form.
     type: str
     required: true
-  program:
-    description: The guard's zipapp, in the same form, if it is to be installed.
-    type: str
 """
 
 EXAMPLES = r"""
@@ -53,13 +45,17 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+answer:
+  description: What the program was asked.
+  returned: for an errand
+  type: dict
 node:
   description: The fields of the record C(NodeResult).
-  returned: success
+  returned: for a visit
   type: dict
 needs_label:
   description: Whether the file is new, on a node with SELinux, and so should get its default label.
-  returned: success
+  returned: for a visit
   type: bool
 kind:
   description: The kind of finding, such as V(loss_guard) or V(failed).
@@ -108,7 +104,7 @@ def main() -> None:
         sys.exit("This needs Python 3.8 or newer. Current version: " + sys.version.split()[0])
     arguments = json.loads(ARGUMENTS)
     import_from(json.loads(zlib.decompress(binascii.a2b_base64(arguments["code"]))))
-    result = __import__("kubehosts._visit.visit", fromlist=["main"]).main(arguments)
+    result = __import__("kubehosts._visit.entry", fromlist=["main"]).main(arguments)
     sys.stdout.write("\n" + json.dumps(result) + "\n")
 
 

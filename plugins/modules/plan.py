@@ -7,11 +7,11 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: plan
-short_description: Derive the table from the whole inventory (internal)
+short_description: Decide the table (internal)
 version_added: 2.0.0
 author: kubehosts contributors (@kubehosts)
 description:
-  - Asks the cluster for its Nodes, and stores the plan that the run's later tasks read.
+  - Holds the inventory against the cluster, and stores the plan that the run's later tasks read.
 extends_documentation_fragment:
   - kubehosts.cluster._action
 options:
@@ -21,10 +21,16 @@ options:
     choices: [role, scale, audit, preview, uninstall]
     default: role
   step:
-    description: V(begin) starts a run, V(resume) does so only if the host is in none, and V(complete) takes in answers.
+    description:
+      - V(begin) starts a run, and V(resume) does so only if the host is in none.
+      - V(advance) goes on with the errands' answers, and V(review) with what the visits have found.
     type: str
-    choices: [begin, resume, complete]
+    choices: [begin, resume, advance, review]
     default: begin
+  intent:
+    description: What the next tasks are going to do. By default, the playbook's stages say.
+    type: str
+    choices: ["", plan, write, verify, finish]
 """
 
 EXAMPLES = r"""

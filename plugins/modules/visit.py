@@ -19,6 +19,10 @@ options:
     description: What to do. By default, the playbook's tags choose.
     type: list
     elements: str
+  again:
+    description: Whether this visit brings a second decision, and so takes the place of the first.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""

@@ -11,9 +11,7 @@ def fix(result, kind):
     return shlex.split(result.findings(kind)[0]["fix"])
 
 
-@pytest.mark.parametrize(
-    ("playbook", "options"), [("scale", ["--skip-tags", "restart"]), ("uninstall", []), ("audit", ["--check"])]
-)
+@pytest.mark.parametrize(("playbook", "options"), [("scale", ["--skip-tags", "restart"]), ("audit", ["--check"])])
 def test_the_fix_for_a_limit_is_the_same_command_without_it(converged, playbook, options):
     result = converged.run(playbook, "--limit", "w2", *options)
 
@@ -22,6 +20,13 @@ def test_the_fix_for_a_limit_is_the_same_command_without_it(converged, playbook,
     ]
     if result.rc:
         assert "w2 itself is in order. The run as a whole fails because of left_out on cp1, w1." in result.output
+
+
+def test_an_uninstall_with_a_limit_is_what_the_user_wants(converged):
+    result = converged.run("uninstall", "--limit", "w2")
+
+    assert (result.rc, result.report["findings"], "Fix" in result.output) == (0, [], False)
+    assert result.summary[-1].startswith("Names that stop resolving on w2,")
 
 
 @pytest.mark.parametrize(("playbook", "kind"), [("scale", "left_out"), ("audit", "drift_missing")])

@@ -53,7 +53,7 @@ def test_each_fault_has_its_kind_and_its_command_clears_it(converged):
     assert "found 192.0.2.99, want 192.0.2.22" in result.findings("drift_wrong")[0]["detail"]
     assert "line 7" in result.findings("conflict")[0]["detail"]
     for fix in dict.fromkeys(found["fix"] for found in result.report["findings"]):
-        tool(*shlex.split(fix))  # Each fails until the control plane's conflict is gone.
+        tool(*shlex.split(fix.rpartition(", run ")[2]))  # Each fails until the control plane's conflict is gone.
     assert converged.run("audit").report["findings"] == []
 
 

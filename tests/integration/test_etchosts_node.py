@@ -6,7 +6,7 @@ import os
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import pack
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.conflicts import Conflict
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.hold import Hold
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mapping_digest
 
 from tests.support.hosts_files import (
@@ -16,7 +16,6 @@ from tests.support.hosts_files import (
     kubespray_block,
     put,
     role_block,
-    the_finding,
     unpacked,
 )
 
@@ -33,12 +32,12 @@ def hosts(tmp_path):
 
 def test_install_repeat_and_uninstall(hosts):
     table = TABLE + "192.0.2.80 wiki\n"
-    first = etchosts_node(hosts, table, extra="10.0.0.3 lb\n")
+    first = etchosts_node(hosts, table, wants={"extra": "10.0.0.3 lb\n"})
     assert hosts.read_bytes() == BASE + role_block(table.encode() + b"10.0.0.3 lb\n")
     added = [["lb", "10.0.0.3"], ["n1", "10.0.0.1"], ["n2", "10.0.0.2"], ["wiki", "192.0.2.80"]]
     assert unpacked(first["changes"]) == {"added": added, "removed": []}
 
-    again = etchosts_node(hosts, table, extra="10.0.0.3 lb\n")
+    again = etchosts_node(hosts, table, wants={"extra": "10.0.0.3 lb\n"})
     assert (again["changed"], again["findings"], again["changes"]) == (False, [], "")
     assert pack(table) not in json.dumps(again)
 
@@ -53,14 +52,12 @@ def test_check_mode_gives_the_digest_of_what_would_be(hosts):
     assert (hosts.read_bytes(), os.listdir(hosts.parent)) == (BASE, ["hosts"])
 
 
-def test_kubespray_block_is_adopted_and_feeds_the_placeholders(hosts):
+def test_kubespray_block_is_adopted_and_its_held_lines_stay(hosts):
     put(hosts, BASE + kubespray_block(b"10.0.0.9 n1 stale\n10.0.0.2 n2\n10.0.0.8 cache\n"))
-    result = etchosts_node(
-        hosts, "10.0.0.1 n1\n", keeps=[Keep("n2", ["n2"], [], 1), Keep("n3", ["n3", "n3.lab"], [], 1)]
-    )
+    result = etchosts_node(hosts, "10.0.0.1 n1\n", hold=Hold(["n2", "n3"]))
     assert hosts.read_bytes() == BASE + role_block(TABLE.encode()) + b"10.0.0.8 cache\n"
-    assert kinds(result) == ["adopted_dropped", "adopted_kept", "entry_missing"]
-    assert the_finding(result, "entry_missing")["detail"].startswith("the address of n3 n3.lab is not known")
+    assert kinds(result) == ["adopted_dropped", "adopted_kept"]
+    assert result["witness"]["lines"] == "10.0.0.2 n2\n"
     assert unpacked(result["changes"])["removed"] == [["n1", "10.0.0.9"], ["stale", "10.0.0.9"]]
 
 

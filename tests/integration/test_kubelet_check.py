@@ -34,7 +34,7 @@ def test_kubelets_that_the_time_did_not_cover_are_unchecked_not_fine(serve, tmp_
 
 
 def test_the_time_for_kubelets_grows_with_the_cluster(serve, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster_info, "_SECONDS_BESIDES_KUBELETS", 3)
+    monkeypatch.setattr(cluster_info, "SECONDS_BESIDES_KUBELETS", 3)
     monkeypatch.setattr(kubelet_check, "_THREADS", 1)
     usual = Handler.usual
     # Together, these kubelets take longer than the time that does not depend on their number.

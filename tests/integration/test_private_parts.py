@@ -80,4 +80,4 @@ def test_no_action_of_ours_returns_skipped(converged):
     assert result.rc == 0
     assert 'ok: [w2] => {"changed": false, "msg": "It is listed in etchosts_known_down."}' in result.output
     skips = [line for line in result.output.splitlines() if line.startswith("skipping:")]
-    assert [line for line in skips if "No items in the list" not in line] == []
+    assert [line for line in skips if "No items in the list" not in line and "false_condition" not in line] == []

@@ -104,8 +104,7 @@ def test_a_down_node_whose_address_is_a_fact_keeps_its_line_in_place(converged):
     assert result.rc != 0
     assert result.report["nodes"]["unreachable"] == ["w1"]
     assert "unreachable (w1)" in result.output
-    assert converged.block("cp1") == [*THREE_LINES, W3]
-    assert result.findings("entry_missing")[0]["nodes"] == ["w3"]
+    assert converged.block("cp1") == converged.block("w3") == [*THREE_LINES, W3]
 
 
 def test_the_summary_and_report_come_even_when_every_node_is_down(cluster):

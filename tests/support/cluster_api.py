@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tests.support import node_api
 
-_COLLECTIONS = ("nodes", "configmaps", "secrets", "pods")
+_COLLECTIONS = ("/nodes", "/configmaps", "/secrets", "/pods")
 
 
 class Handler(node_api.Handler):

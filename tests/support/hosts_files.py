@@ -3,7 +3,7 @@
 import json
 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, unpack
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.node_code import sources
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.node_code import Program, sources_of
 
 from tools import run_module
 
@@ -50,8 +50,8 @@ def hosts_block(path, wrapper=(), **options):
 
 def etchosts_node(path, table, wrapper=(), stage="write", check=False, diff=False, **desired):
     """Return what the module says of the file, or its failure. Other options are fields of Desired."""
-    own = packed({"path": str(path), **desired})
-    arguments = {"stages": [stage], "desired": own, "table": packed({"table": table}), "code": packed(sources())}
+    request = packed({"path": str(path), "table": {"hosts": table}, "stages": [stage], **desired})
+    arguments = {"program": Program.VISIT, "request": [request], "code": packed(sources_of(Program.VISIT))}
     result = run_module.run(
         "etchosts_node", {"_ansible_check_mode": check, "_ansible_diff": diff, **arguments}, wrapper
     )

@@ -16,18 +16,23 @@ VARIABLES = {
 }
 
 
-def plan(hosts, groups=None, overrides=None, services=None, nodes=None, answers=None, **options):
-    """A host that has `ansible_facts` counts as gathered."""
+def planner(hosts, groups=None, overrides=None):
     groups = {"all": list(hosts), **(groups or {})}
     inventory = Inventory(
         groups,
         lambda host: Variables(hosts[host]),
         host_patterns(groups),
         Variables(overrides or {}),
+        lambda host: Variables(overrides or {}, hosts[host]),
     )
+    return Planner(inventory, Vocabulary(VARIABLES, KINDS))
+
+
+def plan(hosts, groups=None, overrides=None, services=None, nodes=None, answers=None, **options):
+    """A host that has `ansible_facts` counts as gathered."""
     gathered = frozenset(host for host in hosts if "ansible_facts" in hosts[host])
     known = Answers(gathered, services, nodes or {}, **(answers or {}))
-    return Planner(inventory, Vocabulary(VARIABLES, KINDS)).plan(known, **options)
+    return planner(hosts, groups, overrides).plan(known, **options)
 
 
 def lines(*arguments, **options):

@@ -8,7 +8,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.record
 from ansible_collections.kubehosts.cluster.plugins.module_utils._visit.records import NodeResult
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.report import make_report
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import Log, Run, TaskResult
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Scope
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Playbook, Scope
 
 from tests.support.planning import plan
 
@@ -32,7 +32,7 @@ def run(inventory, results, groups=None, playbook="scale", **options):
     groups = {"k8s_cluster": list(inventory)} if groups is None else groups
     stored = json.loads(json.dumps(to_wire(results)))
     logs = {host: Log([TaskResult.from_wire(result) for result in own]) for host, own in stored.items()}
-    return Run(plan(inventory, groups, **options)._replace(scope=Scope(playbook, (), list(results))), logs)
+    return Run(plan(inventory, groups, **options)._replace(scope=Scope(Playbook(playbook), (), list(results))), logs)
 
 
 def report(*arguments, **options):

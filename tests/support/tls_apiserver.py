@@ -6,6 +6,7 @@ import json
 import os
 import ssl
 import threading
+from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
 from ansible_collections.kubehosts.cluster.plugins.module_utils._control import (
@@ -116,4 +117,6 @@ def sign_in(folder, port):
 
 
 def ask(folder, port, **query):
-    return cluster_info.ask(apiserver(port), cluster_info.Query(str(folder / "config"), **query))
+    # The made-up Nodes must not be looked up in this machine's DNS, or dialled.
+    with mock.patch.object(cluster_info, "without_old_connections", lambda checks, *_: checks):
+        return cluster_info.ask(apiserver(port), cluster_info.Query(str(folder / "config"), **query))

@@ -66,7 +66,7 @@ def facts(options):
     return {key: [sorted(spec.get("choices", ())), *map(spec.get, keys)] for key, spec in options.items()}
 
 
-@pytest.mark.parametrize("name", ["hosts_block", "guard_access", *reference.OTHER_MODULES])
+@pytest.mark.parametrize("name", ["hosts_block", *reference.OTHER_MODULES])
 def test_a_modules_page_has_its_real_options(name):
     module = importlib.import_module(f"{reference.PLUGINS}.modules.{name}")
     with mock.patch.object(module.AnsibleModule, "__init__", side_effect=SystemExit) as spy, pytest.raises(SystemExit):

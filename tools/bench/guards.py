@@ -22,18 +22,22 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.account i
     Account,
     Objects,
 )
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.table_store import TableRequest, store_table
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.next_revision import StoreRequest
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.table_store import store_table
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi import kubeconfig
 from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.client import Api, Client
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.node_code import build_guard
 
 from tools.lab import baseline, guard
 from tools.lab.base import wait_for
-from tools.lab.cluster import APISERVER_PORT, CP1, LB_PORT, TRIPLE
+from tools.lab.cluster import APISERVER_PORT, CP1, TRIPLE
 
 GUARDS, JOINS, LARGE, IDLE_SECONDS, WRITES = 250, 100, 5000, 60, 10
 PUBLISHERS = len(TRIPLE.control_planes)
-_TABLE = f"{cluster_table.CONFIG_MAPS}/{cluster_table.NAME}"
+_TABLE = cluster_table.PATH
+_PATTERNS = ("joined-*",)
+_KUBELET_CERTIFICATE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 _TICKS = os.sysconf("SC_CLK_TCK")
 _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); from kubehosts._guard.daemon.main import main;"
@@ -60,31 +64,40 @@ class Fleet:
         self.folder, self.roots = folder, [folder / str(number) for number in range(GUARDS)]
         self.objects = Objects(Api(Client(kubeconfig.load(str(TRIPLE.admin_conf))), CP1.address, APISERVER_PORT))
         self.processes: list[subprocess.Popen[bytes]] = []
-        settings = state.Settings(follow_nodes=("joined-*",), follow_cluster=True)
-        self._block = state.GuardedBlock(settings, _lines(GUARDS), state.Following(revision=1))
+        self._servers = [(node.address, APISERVER_PORT) for node in TRIPLE.control_planes]
+        self._number = 0
 
-    def store(self, lines: str) -> tuple[str, str]:
-        rows, now = cluster_table.Rows(lines), cluster_table.now()
-        request = TableRequest(rows, cluster_table.Rows(), "", [], now, now, None, coredns=False)
-        return store_table(self.objects, request, state.States({"": self._block}, {}))[1:]
+    def store(self, lines: str) -> None:
+        table = Table(lines, patterns=_PATTERNS)
+        request = StoreRequest(table, self._number, apiservers=self._servers, coredns=False)
+        self._number = store_table(self.objects, request).revision.number
+
+    def _install(self, root: Path, access: state.Access | None) -> None:
+        """Every guard signs in as the lab's worker does. One with `access` is a control plane's."""
+        settings = state.Settings(follow_nodes=_PATTERNS, follow_cluster=True)
+        block = state.GuardedBlock(settings, following=state.Following(), path=str(root / "hosts"))
+        store = state.Store(str(root / "state"))
+        store.write(state.STATE, block._replace(control_plane=access is not None).encoded())
+        store.write(state.ACCESS, access and state.encoded(access))
+        (root / "hosts").write_text("127.0.0.1 localhost\n")
+        (root / "etc/kubernetes").mkdir(parents=True)
+        (root / "etc/kubernetes/kubelet.conf").symlink_to(self.folder / "kubelet.conf")
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        ca, token = self.store(_lines(GUARDS))
+        self.store(_lines(GUARDS))
         self.objects.grant(WATCH_NODES)
-        own_token = Account(self.objects, CONTROL_PLANES).token("bench", lambda *_: False)[1]
-        servers = tuple((node.address, APISERVER_PORT) for node in TRIPLE.control_planes)
+        ca, token = Account(self.objects, CONTROL_PLANES).token("bench", lambda *_: False)
+        accesses = [state.Access(address, port, ca, token) for address, port in self._servers]
+        (self.folder / "client.pem").write_text(TRIPLE.worker.read(_KUBELET_CERTIFICATE))
+        own_kubeconfig = TRIPLE.worker.read("/etc/kubernetes/kubelet.conf")
+        (self.folder / "kubelet.conf").write_text(
+            own_kubeconfig.replace(_KUBELET_CERTIFICATE, f"{self.folder}/client.pem")
+        )
         (self.folder / "guard.pyz").write_bytes(build_guard())
         with ExitStack() as stack:
             for number, root in enumerate(self.roots):
-                store = state.Store(str(root / "state"))
-                store.write(state.STATE, self._block._replace(path=str(root / "hosts")).encoded())
-                store.write(
-                    state.TABLE_ACCESS, state.encoded(state.Access(TRIPLE.lb.address, LB_PORT, ca, token, servers))
-                )
-                if number < PUBLISHERS:
-                    store.write(state.ACCESS, state.encoded(state.Access(*servers[number], ca, own_token)))
-                (root / "hosts").write_text("127.0.0.1 localhost\n")
+                self._install(root, accesses[number] if number < PUBLISHERS else None)
                 command = ["/usr/bin/python3", "-I", "-S", "-c", _START, str(self.folder / "guard.pyz"), str(root)]
                 log = stack.enter_context((root / "log").open("w"))
                 process = subprocess.Popen(command, env={"NOTIFY_SOCKET": str(self.folder / "nobody")}, stderr=log)
@@ -92,8 +105,8 @@ class Fleet:
                 stack.callback(process.kill)
                 self.processes.append(process)
                 if number % 10 == 9:
-                    self.wait(lambda one: bool(_status(one).watches_table_with), self.roots[number - 9 : number - 5])
-            self.wait(lambda one: _status(one).revision > 1)
+                    self.wait(lambda one: _status(one).watches_table, self.roots[number - 9 : number - 5])
+            self.wait(lambda one: _status(one).revision > 0)
             yield
 
     def wait(self, is_done: Callable[[Path], bool], roots: Sequence[Path] = ()) -> None:
@@ -180,9 +193,9 @@ def _burst(fleet: Fleet) -> None:
         fleet.objects.send("POST", "/api/v1/nodes", node)
         time.sleep(max(started + (number + 1) / 10 - time.time(), 0))
     ended = time.time()
-    wait_for("every Node in the table", lambda: fleet.stored()[0].followed.lines.count("\n") == JOINS, interval=0.5)
+    wait_for("every Node in the table", lambda: fleet.stored()[0].table.followed.count("\n") == JOINS, interval=0.5)
     print(
-        f"{JOINS} Nodes join in {ended - started:.0f} s: {fleet.stored()[0].followed_revision} writes of the object,"
+        f"{JOINS} Nodes join in {ended - started:.0f} s: {fleet.stored()[0].revision.followed} writes of the object,"
         f" which has them all {time.time() - ended:.1f} s after the last join"
     )
 

@@ -9,6 +9,12 @@ from typing import NamedTuple
 # A fix may hold these placeholders, each for a command with the user's own options: what the user ran, less its limit;
 # a run that writes; and `ansible` on the finding's hosts.
 RERUN, SCALE, AD_HOC = "<rerun>", "<scale>", "<ansible>"
+# Findings with one cause have the very same fix, so that the summary prints them as one.
+BRING_API_BACK = f"bring the API back, and run {RERUN}"
+UPDATE_CHECKOUT = (
+    f"bring your checkout up to date, or add the Node to the inventory, and run {SCALE}. Only if its machine is gone"
+    " for good, remove it with kubectl delete node"
+)
 
 
 class Finding(NamedTuple):

@@ -45,6 +45,10 @@ def from_wire(kind: type[R], data: Mapping[str, Any], /, **nested: Callable[[Any
     return kind(**known)
 
 
+def record_of(kind: type[R]) -> Callable[[Any], R]:
+    return lambda data: from_wire(kind, data)
+
+
 def list_of(kind: type[R]) -> Callable[[Any], list[R]]:
     return lambda items: [from_wire(kind, item) for item in items]
 

@@ -96,7 +96,9 @@ def run(module: AnsibleModule) -> dict[str, Any]:
         if splice.conflicts and params["on_conflict"] == "fail":
             raise refusal(path, splice.conflicts, "on_conflict")
         if present and percent < 100:
-            refuse_loss(splice, path, percent, "max_loss: 100%")
+            refuse_loss(
+                splice.old_entries(), [*splice.entries, *splice.kept], f"the block of {path}", percent, "max_loss: 100%"
+            )
         return None if data is None and not present else splice.data
 
     validate = functools.partial(_validate, module) if params["validate"] else None

@@ -12,6 +12,7 @@ from .._base.errors import Error
 from .._distros.detect import installation
 from .._hosts.syntax import is_address, mappings
 from .._kubeapi.client import Api, ForbiddenError
+from .._kubeapi.cluster_node import ClusterNode
 from .._kubeapi.nodes import list_nodes
 from .._pods.node_file import FileOptions
 from .._pods.pod_file import private_copy
@@ -19,10 +20,11 @@ from .._system.processes import wait_until_clear
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError
 from .endpoints import uses_of_names
 from .kubelet_check import Names, check_kubelets, longest_check, unchecked
-from .records import ClusterInfo, Service
+from .kubelet_probe import without_old_connections
+from .records import BY_NAME, ClusterInfo, Service
 
 _PATIENCE = 5
-_SECONDS_BESIDES_KUBELETS = 60
+SECONDS_BESIDES_KUBELETS = 60
 
 
 class Query(NamedTuple):
@@ -50,14 +52,14 @@ def gather(query: Query) -> ClusterInfo:
 
 
 def ask(apiserver: Apiserver, query: Query) -> ClusterInfo:
-    deadline = time.monotonic() + (query.timeout or _SECONDS_BESIDES_KUBELETS)
+    deadline = time.monotonic() + (query.timeout or SECONDS_BESIDES_KUBELETS)
     types = apiserver.address_types()
     notes: list[str] = []
     uses: list[str] = []
     try:
-        access = _sign_in(apiserver, query.kubeconfig, deadline)
+        access = sign_in_when_ready(apiserver, query.kubeconfig, deadline)
         api, notes = access.api, list(access.notes)
-        services = [_service(api, service, deadline - time.monotonic()) for service in query.services]
+        services = [read_service(api, service, deadline) for service in query.services]
         try:
             nodes = list_nodes(api, deadline - time.monotonic()) if query.nodes or query.kubelets else []
         except ForbiddenError as error:
@@ -69,14 +71,25 @@ def ask(apiserver: Apiserver, query: Query) -> ClusterInfo:
         if query.kubelets:
             uses = uses_of_names(apiserver, access)
             deadline += 0 if query.timeout else longest_check(len(nodes))
-            checks = check_kubelets(api, nodes, types, _names(apiserver, query.file), deadline - time.monotonic())
+            names = _names(apiserver, query.file)
+            checks = check_kubelets(api, nodes, types, names, deadline - time.monotonic())
+            # Through Konnectivity, it is an agent on another node that looks the name up.
+            if not apiserver.process.flag("egress-selector-config-file"):
+                checks = without_old_connections(checks, nodes, names.seen)
     except Error as error:
         advice = f" {KUBECONFIG_ADVICE}." if isinstance(error, ForbiddenError) else ""
         return ClusterInfo(False, reason=f"{str(error).rstrip('.')}.{advice}", address_types=types, notes=notes)
     return ClusterInfo(True, address_types=types, nodes=checks, services=services, notes=notes, uses_of_names=uses)
 
 
-def _sign_in(apiserver: Apiserver, kubeconfig: str | None, deadline: float) -> Access:
+def needs_names_because(apiserver: Apiserver, access: Access, nodes: Sequence[ClusterNode]) -> list[str]:
+    """Return what in the cluster goes by name, without calling any kubelet."""
+    targets = (unchecked(node, apiserver.address_types()).target for node in nodes)
+    uses = uses_of_names(apiserver, access)
+    return [BY_NAME, *uses] if any(target and not is_address(target) for target in targets) else uses
+
+
+def sign_in_when_ready(apiserver: Apiserver, kubeconfig: str | None, deadline: float) -> Access:
     found = []
 
     def problem() -> str:
@@ -94,9 +107,9 @@ def _sign_in(apiserver: Apiserver, kubeconfig: str | None, deadline: float) -> A
     return found[-1]
 
 
-def _service(api: Api, service: Service, timeout: float) -> Service:
+def read_service(api: Api, service: Service, deadline: float) -> Service:
     namespace, name = quote(service.namespace, safe=""), quote(service.name, safe="")
-    answer = api.get(f"/api/v1/namespaces/{namespace}/services/{name}", timeout)
+    answer = api.get(f"/api/v1/namespaces/{namespace}/services/{name}", deadline - time.monotonic())
     if answer.status == 404:
         return service
     spec = answer.document(f"read the Service {service.namespace}/{service.name}").get("spec", {})

@@ -17,7 +17,7 @@ from urllib.parse import quote
 from .._hosts.claims import harmless
 from .._hosts.syntax import is_address
 from .._kubeapi.client import REQUEST_TIMEOUT, Answer, Api, is_local
-from .._kubeapi.nodes import ClusterNode
+from .._kubeapi.cluster_node import ClusterNode
 from .records import KubeletCheck
 
 # Go rereads the hosts file at most every 5 s.

@@ -8,6 +8,8 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.records import from_wire, list_of
 
+BY_NAME = "the apiservers reach kubelets by name, for kubectl logs and exec"
+
 
 class KubeletCheck(NamedTuple):
     """The module apiserver_info documents the fields."""

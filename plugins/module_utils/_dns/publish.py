@@ -12,11 +12,10 @@ from .._base.errors import Error, listing
 from .._base.finding import SCALE, Finding
 from .._base.records import packed
 from .._distros.table import Distribution
-from .._hosts.block import Block, make_marker
-from .._hosts.keep import fill
+from .._hosts.hold import Hold
 from .._hosts.loss import loss_limit, refuse_loss
-from .._hosts.splice import BlockSpec, Splice
-from .._hosts.syntax import Entry, entries, pairs
+from .._hosts.syntax import Entry, entries, pairs, text_of
+from .._hosts.table import Lines, Table, Wants, lines_for
 from . import kubespray, pod_replacement
 from .answers import Answers, ReloadOutcome
 from .corefile import refusal, server_blocks
@@ -35,7 +34,7 @@ def publish(
     if request.present is None and not _may_have_our_rows(kube_system, request):
         return DnsResult(), []
     if request.present is False:
-        request = request._replace(table="", keeps=())
+        request = request._replace(table="", hold=Hold())
     publisher = _Publisher(kube_system, distribution, request, check_mode)
     return publisher.run(), publisher.diffs
 
@@ -54,18 +53,14 @@ class _WantedEntries:
 
     def __init__(self, request: DnsRequest, old: Sequence[Entry]) -> None:
         self._request = request
-        self._exempt = set(request.exempt_from_max_loss)
-        self._old = "\n".join(map(entry_line, old)).encode()
-        table = request.table.encode().splitlines()
-        self._lines, self.missing = fill(table, request.keeps, [], [Block(0, 0, self._old)], self._exempt)
-        self.entries = list(entries(b"\n".join(self._lines)))
+        self._old = old
+        lines = lines_for(Table(request.table), Wants(), Lines(text_of(old)), request.hold).lines.block
+        self.entries = list(entries(lines.encode()))
         self.pairs = _ordered_pairs(self.entries)
 
     def refuse_loss(self) -> None:
-        marker = make_marker("# {mark} entries")
-        splice = Splice(b"\n".join([marker.begin, self._old, marker.end]), BlockSpec(marker, lambda _: self._lines))
         percent = loss_limit(self._request.max_loss, "etchosts_max_loss")
-        refuse_loss(splice, "CoreDNS", percent, "-e etchosts_max_loss=100%", self._exempt)
+        refuse_loss(self._old, self.entries, "CoreDNS", percent, exempt=self._request.exempt_from_max_loss)
 
 
 class _Change(NamedTuple):
@@ -201,7 +196,7 @@ class _Publisher:
         change = _Change.between(before.ours.entries, edited.entries)
         # A wanted name that has left our lines is now among the user's.
         change = change._replace(removed=sorted(set(change.removed) - set(wanted.pairs)))
-        findings = list(_left_out_findings(edited, wanted))
+        findings = list(_left_out_findings(edited))
         result = DnsResult(changed=update.changed, changes=packed(change), findings=findings)
         if update.changed and self._request.audit:
             return result._replace(changed=False, findings=[*findings, change.as_drift("the Corefile")])
@@ -309,15 +304,13 @@ def _lines_beyond(rows: str, wanted: Iterable[Entry]) -> list[str]:
     return lines
 
 
-def _left_out_findings(edited: Edited, wanted: _WantedEntries) -> Iterator[Finding]:
+def _left_out_findings(edited: Edited) -> Iterator[Finding]:
     if edited.disputed:
         yield Finding("dns_conflict", f"the Corefile's own hosts have another address for {listing(edited.disputed)}.")
     if edited.in_other_server_blocks:
         names = listing(edited.in_other_server_blocks)
         detail = f"another server block of the Corefile answers for {names}, so these are left out."
         yield Finding("dns_conflict", detail, "add these names to the file or server that this block answers from")
-    for keep in wanted.missing:
-        yield Finding("entry_missing", f"the Corefile has no entry to keep for {keep.owner}")
 
 
 def _kubespray_diffs(renderings: Iterable[kubespray.Rendering]) -> Iterator[dict[str, str]]:

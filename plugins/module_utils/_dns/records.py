@@ -7,9 +7,9 @@ from __future__ import annotations
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.finding import Finding
-from .._base.records import from_wire, list_of
+from .._base.records import from_wire, list_of, record_of
 from .._hosts.defaults import MAX_LOSS
-from .._hosts.keep import Keep
+from .._hosts.hold import Hold
 
 
 class DnsRequest(NamedTuple):
@@ -17,7 +17,7 @@ class DnsRequest(NamedTuple):
     present: bool | None = True
     # Hosts-format text. This and the fields about loss are as in Desired.
     table: str = ""
-    keeps: Sequence[Keep] = ()
+    hold: Hold = Hold()
     max_loss: str = MAX_LOSS
     exempt_from_max_loss: Sequence[str] = ()
     audit: bool = False
@@ -30,7 +30,7 @@ class DnsRequest(NamedTuple):
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> DnsRequest:
-        return from_wire(cls, data, keeps=list_of(Keep))
+        return from_wire(cls, data, hold=record_of(Hold))
 
 
 class DnsResult(NamedTuple):

@@ -1,31 +1,29 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Give this node's guard its tokens, try them, or take them away. A control plane's own never leaves the node."""
+"""Give a control plane's guard its token, try it, or take it away. The token never leaves the node."""
 
 from __future__ import annotations
 
 import contextlib
 import socket
-from typing import Any, NamedTuple, Sequence
-from urllib.parse import urlsplit
+from typing import NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._control import apiserver as _apiserver
-from .._distros.detect import installation
 from .._hosts.followed import followed_names
-from .._kubeapi import kubeconfig as kubeconfigs
-from .._kubeapi.client import Answer, Api
+from .._kubeapi.client import Answer, Api, Client
+from .._kubeapi.kubeconfig import Credentials
 from .._kubeapi.nodes import NODES
 from .._pods.node_file import NodeFile
 from .._system.processes import wait_until_clear
 from . import unit
 from .account import CONTROL_PLANES, SELECTOR, WATCH_NODES, Account, Objects
-from .state import ACCESS, TABLE_ACCESS, Access, Store, checksum, encoded
-from .table_store import remove_table, try_token
+from .state import ACCESS, Access, Store, TokenState, checksum, encoded
 
-STATES = ("present", "checked", "released", "absent")
 _LIST_PATIENCE = 40
+# For the guard of a control plane that has only just joined.
+_FETCH_PATIENCE = 10
 _BY_HAND = (
     f"kubectl delete -A secret,serviceaccount,role,rolebinding,clusterrole,clusterrolebinding,namespace -l {SELECTOR}"
 )
@@ -38,11 +36,13 @@ class AccessResult(NamedTuple):
     followed: Sequence[str]
 
 
-def manage(state: str, kubeconfig: str | None, check_mode: bool) -> AccessResult:
+def manage(state: TokenState, kubeconfig: str | None, check_mode: bool) -> AccessResult:
     store = Store()
-    if state in ("released", "absent"):
+    if state in (TokenState.RELEASED, TokenState.ABSENT):
         changed, finding = _withdraw(store, state, kubeconfig, check_mode)
-    elif state == "checked":
+    elif state is TokenState.CHECKED:
+        if unit.running(store):
+            wait_until_clear(lambda: "" if store.names(ACCESS) else "no token", _FETCH_PATIENCE)
         changed, finding = False, _problem(store, patience=0)
     elif check_mode:
         finding = _problem(store, patience=0)
@@ -50,7 +50,17 @@ def manage(state: str, kubeconfig: str | None, check_mode: bool) -> AccessResult
         finding = None if changed else finding
     else:
         changed, finding = _grant(store, kubeconfig)
-    return AccessResult(changed, [finding] if finding else [], followed_names(NodeFile().content))
+    findings = [finding] if finding else []
+    if changed and state is TokenState.PRESENT:
+        findings.append(Finding("guard_changed", "the guard is given its token and role for watching the Nodes."))
+    return AccessResult(changed, findings, followed_names(NodeFile().content))
+
+
+def join_account(store: Store, kubeconfig: str | None) -> None:
+    """Store the token that the other control planes have, or raise Error."""
+    api = sign_in(kubeconfig)
+    ca, token = Account(Objects(api), CONTROL_PLANES).join(socket.gethostname())
+    store.write(ACCESS, encoded(Access(api.address, api.port, ca, token)))
 
 
 def sign_in(kubeconfig: str | None) -> Api:
@@ -76,31 +86,32 @@ def _grant(store: Store, kubeconfig: str | None) -> tuple[bool, Finding | None]:
         problem = _problem(store, patience=0)
         kind = problem.kind if problem else "guard_not_following"
         return False, Finding(kind, f"the guard's token could not be fetched: {str(error).rstrip('.')}.")
+    if "nodes" in store.status().problems:
+        unit.wake(store)
     return changed, _problem(store, _LIST_PATIENCE)
 
 
-def _withdraw(store: Store, state: str, kubeconfig: str | None, check_mode: bool) -> tuple[bool, Finding | None]:
+def _withdraw(store: Store, state: TokenState, kubeconfig: str | None, check_mode: bool) -> tuple[bool, Finding | None]:
     try:
         objects = Objects(sign_in(kubeconfig), check_mode)
         account = Account(objects, CONTROL_PLANES)
-        if state == "absent" or account.release(socket.gethostname()):
+        if state is TokenState.ABSENT or account.release(socket.gethostname()):
             account.remove()
             objects.revoke(WATCH_NODES)
-        if state == "absent":
-            remove_table(objects)
         if not check_mode:
             store.write(ACCESS, None)
     except (Error, OSError) as error:
         detail = f"the guards' ServiceAccount may be left in the cluster: {str(error).rstrip('.')}."
         return False, Finding("guard_account_left", detail, f"once no guard follows Nodes, run {_BY_HAND}")
-    detail = "the guards' ServiceAccounts, roles, tokens and table are removed from the cluster."
-    if state == "released":
-        detail = f"the ServiceAccount {'/'.join(CONTROL_PLANES)} is removed, once no control plane uses it any more."
+    detail = f"the ServiceAccount {'/'.join(CONTROL_PLANES)} is removed, once no control plane uses it any more."
     return objects.changed, Finding("guard_changed", detail) if objects.changed else None
 
 
 def _try(access: Access) -> Answer:
-    return try_token(access, f"{NODES}?limit=1")
+    with contextlib.suppress(Error):
+        client = Client(Credentials("", access.ca.encode(), token=access.token))
+        return Api(client, access.address, access.port).get(f"{NODES}?limit=1")
+    return Answer(0, b"its CA is not valid", distrusted=True)
 
 
 def _problem(store: Store, patience: float) -> Finding | None:
@@ -122,43 +133,3 @@ def _problem(store: Store, patience: float) -> Finding | None:
     if answer.refused or answer.distrusted:
         return Finding("guard_no_access", f"the guard can't list Nodes with its token: {answer.message()}.")
     return Finding("guard_not_following", f"the guard is not watching the Nodes. {waiting}") if waiting else None
-
-
-def give_table_token(store: Store, ca: str, token: str, servers: Sequence[Sequence[Any]]) -> bool:
-    """Store what reads the cluster's table, and return whether that is a change."""
-    address, port = _kubelets_server()
-    access = Access(address, port, ca, token, tuple((str(host), int(number)) for host, number in servers))
-    changed = store.read(TABLE_ACCESS) != encoded(access)
-    store.write(TABLE_ACCESS, encoded(access))
-    return changed
-
-
-def _kubelets_server() -> tuple[str, int]:
-    """A firewall may let a worker reach only the load balancer. A node that has not joined yet has no such server."""
-    with contextlib.suppress(Error, ValueError):
-        kubelet = installation().kubelet()
-        if kubelet and kubelet.flag("kubeconfig"):
-            server = urlsplit(kubeconfigs.load(kubelet.path(kubelet.flag("kubeconfig"))).server)
-            return server.hostname or "", server.port or 443
-    return "", 0
-
-
-def wait_for_table(store: Store, patience: float, revision: int) -> str:
-    """Return why the guard is not following the cluster's table, with its file at that revision at least."""
-    if not store.states().follower():
-        return "no guard there follows the cluster's table."
-    if not unit.running(store):
-        return "its guard is not running."
-
-    def problem() -> str:
-        status = store.status()
-        cause = next(filter(None, map(status.problems.get, ("watch", "table", "file"))), "")
-        try:
-            is_watching = status.watches_table_with == store.access(TABLE_ACCESS).fingerprint()
-        except Error as error:
-            return f"its guard has no token for the table: {error}."
-        if cause or not is_watching:
-            return cause or "its guard has not reached the API yet."
-        return "" if status.revision >= revision else f"its guard is still at the revision {status.revision}."
-
-    return wait_until_clear(problem, patience, interval=0.05)

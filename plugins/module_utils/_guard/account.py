@@ -28,6 +28,16 @@ class Identity(NamedTuple):
     namespace: str
     name: str
 
+    def subject(self) -> dict[str, str]:
+        """Return it as a binding names it."""
+        if self.namespace:
+            return {"kind": "ServiceAccount", "namespace": self.namespace, "name": self.name}
+        return {"kind": "Group", "apiGroup": _RBAC, "name": self.name}
+
+
+# In place of a ServiceAccount: the group that every kubelet is in.
+KUBELETS = Identity("", "system:nodes")
+
 
 class Role(NamedTuple):
     """A role with its binding. With no namespace, they are the cluster's."""
@@ -78,8 +88,7 @@ class Objects:
         roles, bindings = role.collections()
         self.ensure(roles, role.name, {"rules": role.rules})
         reference = {"apiGroup": _RBAC, "kind": "Role" if role.namespace else "ClusterRole", "name": role.name}
-        subjects = [{"kind": "ServiceAccount", **role.holder._asdict()}]
-        self.ensure(bindings, role.name, {"roleRef": reference, "subjects": subjects})
+        self.ensure(bindings, role.name, {"roleRef": reference, "subjects": [role.holder.subject()]})
 
     def revoke(self, role: Role) -> None:
         for collection in role.collections():
@@ -134,6 +143,15 @@ class Account:
             elif name != old:
                 self._send("DELETE", f"{self._secrets}/{name}")
         raise Error(f"Others keep changing the ServiceAccount {self._name}")
+
+    def join(self, holder: str) -> tuple[str, str]:
+        """Return the CA and the token that the account has, and note who holds it now. Create nothing."""
+        account = self._send("GET", self._path)
+        secret_name = _annotations(account).get(_SECRET) if account else None
+        ca_and_token = self._filled(secret_name) if secret_name else None
+        if not (ca_and_token and self._annotate(account, {_HOLDERS: " ".join(sorted({*_holders(account), holder}))})):
+            raise Error(f"The ServiceAccount {self._name} has no token, or has just changed")
+        return ca_and_token
 
     def release(self, holder: str) -> bool:
         """Take the control plane off the account, and return whether it was the last."""

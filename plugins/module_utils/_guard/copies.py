@@ -8,7 +8,7 @@ import contextlib
 import os
 from typing import Iterable, Iterator
 
-from .._hosts.block import Edit, Marker, find_blocks, split_at
+from .._hosts.block import Marker, without_blocks
 from .._hosts.syntax import entries, lines_naming, pairs, parse_line
 from .._safefile.backup import KEEP, backup_name
 from .._safefile.disk import opened, remove, replace_file, sync_folder
@@ -18,11 +18,6 @@ from .state import LAST_GOOD, REPORTED_COPIES, Store
 
 # As a set of lines, a megabyte takes about five.
 _SLICE = 1 << 20
-
-
-def without_blocks(data: bytes, markers: Iterable[Marker]) -> bytes:
-    edits = [Edit(block.start, block.end) for marker in markers for block in find_blocks(data, marker)[0]]
-    return b"".join(split_at(data, edits, 0))
 
 
 def missing_lines(old: bytes, new: bytes) -> Iterator[bytes]:

@@ -11,21 +11,27 @@ import time
 from typing import Iterator
 
 from .._base.finding import Finding
-from .._hosts.block import make_marker
+from .._hosts.block import make_marker, without_blocks
 from .._hosts.followed import FOLLOWED
+from .._hosts.table import Revision
 from .._nodefile.hosts_file import HostsFile
 from .._system.processes import wait_until_clear
 from . import unit
-from .copies import missing_entries, saved_copies, unreported_copies, without_blocks
-from .state import REPORTED_COPIES, REPORTED_REPAIRS, Status, Store, checksum, encoded
+from .copies import missing_entries, saved_copies, unreported_copies
+from .state import REPORTED_COPIES, REPORTED_REPAIRS, GuardedBlock, Status, Store, checksum, encoded
 
 # For a guard to look at the file and the pods, and for a problem that the run has just mended to leave its status.
 _LOOK_SECONDS, _RECOVERY_SECONDS = 30, 3
+# For a guard to reach the API, and to apply a table.
+_WATCH_SECONDS = 15
 _LINES_SHOWN = 50
 
 
-def about_health(store: Store, after_write: bool, audit: bool = False) -> Iterator[Finding]:
-    """After a write, wait for the guard to have tried its work with what the run has stored."""
+def about_health(store: Store, after_write: bool, audit: bool = False, is_stored: bool = False) -> Iterator[Finding]:
+    """Yield what is wrong with the guard. After a write, wait for it to have tried its work with the new state.
+
+    `is_stored` says that the cluster has a table for it to follow.
+    """
     if not unit.running(store) and not (after_write and unit.is_active()):
         yield Finding("guard_stopped", "the guard is not running.")
         return
@@ -36,7 +42,41 @@ def about_health(store: Store, after_write: bool, audit: bool = False) -> Iterat
         wait_until_clear(lambda: store.status().problems.get("file", ""), _RECOVERY_SECONDS)
         if lacking:
             yield Finding("guard_failing", f"the guard has not {lacking} within {_LOOK_SECONDS} s.")
+        if is_stored and store.states().follower() and (cause := wait_for_table(store, Revision())):
+            yield Finding("node_behind", f"it will miss changes between runs: {cause}")
     yield from about_status(store.status(), after_write, audit)
+
+
+def wait_for_table(store: Store, revision: Revision) -> str:
+    """Return why the guard is not following the cluster's table, with its file at that revision at least."""
+
+    def problem() -> str:
+        status = store.status()
+        causes = (status.problems.get(part, "") for part in ("watch", "table"))
+        if cause := next(filter(None, causes), ""):
+            return cause
+        if status.revision < revision.number:
+            if status.awaits_credentials:
+                return "it has no kubelet with credentials, so only runs bring it the table."
+            return status.problems.get("file", f"its guard is still at the revision {status.revision}.")
+        return "" if status.watches_table or status.awaits_credentials else "its guard has not reached the API yet."
+
+    if "watch" in store.status().problems:
+        unit.wake(store)
+    return wait_until_clear(problem, _WATCH_SECONDS, interval=0.05)
+
+
+def about_revision(status: Status, block: GuardedBlock, stored: Revision) -> Iterator[Finding]:
+    """Tell an audit of a guard that should have the stored table, and has neither that nor said why."""
+    if not (block.following and stored.number) or status.awaits_credentials or {"watch", "table"} & {*status.problems}:
+        return
+    number = block.following.revision.number
+    if number < stored.number:
+        yield Finding(
+            "node_behind", f"its file has the revision {number}, and the cluster's table has {stored.number}."
+        )
+    elif not status.watches_table:
+        yield Finding("node_behind", "its guard is not watching the cluster's table.")
 
 
 def _not_yet_done(store: Store) -> str:
@@ -60,7 +100,6 @@ def about_status(status: Status, after_write: bool, audit: bool) -> Iterator[Fin
     )
     if "publishing" in status.problems and audit:
         yield Finding("guard_failing", status.problems["publishing"])
-    # A run that writes mends these itself, when it stores the table.
     yield from (
         Finding("node_behind", status.problems[part])
         for part in ("watch", "table")

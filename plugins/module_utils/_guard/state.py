@@ -5,32 +5,35 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import fnmatch
 import json
 import os
 import zlib
-from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error
-from .._base.records import from_wire, to_wire
+from .._base.records import from_wire, record_of, to_wire
 from .._hosts.defaults import MAX_LOSS, ROLE_MARKER, SYSTEM_PATH
-from .._nodefile.records import Desired
+from .._hosts.table import Lines, Revision, Table, Wants
+from .._nodefile.records import Desired, Witness
 from .._safefile.disk import remove, replace_file
+from .migrations import STATE_MIGRATIONS, STATUS_MIGRATIONS, Migration
 
 FOLDER = "/var/lib/kubehosts"
-# A run writes these. Each guarded block has a state file, the first called STATE. A guard that follows the cluster
-# writes that too, under the same lock.
+# A run writes these. Each guarded block has a state file, the first called STATE. A guard that follows the cluster or
+# its Nodes writes that too, under the same lock.
 PROGRAM, STATE, STATES = "guard.pyz", "state.json", "state*.json"
-# A control plane's token for the Nodes, and any node's for reading the cluster's table.
-ACCESS, TABLE_ACCESS = "access.json", "access-table.json"
+# A control plane's token.
+ACCESS = "access.json"
 # What runs have told the operator: the number of repairs, and the names of the saved copies.
 REPORTED_REPAIRS, REPORTED_COPIES = "seen.json", "seen-copies.json"
 # The guard writes these.
 STATUS, LAST_GOOD = "status.json", "hosts"
-# A revision of the cluster's table is a time in milliseconds. One far ahead would keep every later one out.
-CLOCK_TOLERANCE = 24 * 3600 * 1000
 
-Migration = Callable[[Any], Any]
+
+class LaterFormatError(Error):
+    """A later release has written the file."""
 
 
 class Settings(NamedTuple):
@@ -49,28 +52,36 @@ class Settings(NamedTuple):
 class Following(NamedTuple):
     """What a block that follows the cluster's table needs of its node, and how far it has come."""
 
-    # Of its lines: the revision that they came with, or the start of the run that wrote them.
-    revision: int = 0
+    # Of the last stored table that it has applied.
+    revision: Revision = Revision()
     max_loss: str = MAX_LOSS
-    wants_nodes: bool = True
-    # The load balancer's line, if the node wants one, and then the node's own entries.
-    load_balancer: str | None = None
-    extra: str = ""
-    # The followed Nodes' lines and patterns, and the object's two revisions at which it had them.
-    followed: str = ""
+    wants: Wants = Wants()
+    # From that table: the patterns of Nodes to follow, and the apiservers to try if kubelet's does not answer.
     patterns: Sequence[str] = ()
-    followed_at: tuple[int, int] = (0, 0)
+    apiservers: Sequence[Sequence[Any]] = ()
+    # The names that a run gave new addresses while it could not store them, and the first stored revision that the
+    # guard has seen since. That one may be from before the run, so only a later whole run takes the names back.
+    unstored: Sequence[str] = ()
+    unstored_at: int = 0
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> Following:
+        return from_wire(cls, data, revision=record_of(Revision), wants=record_of(Wants))
 
 
 class GuardedBlock(NamedTuple):
     """A state file. The fields from `path` on are as the last run had them in its Desired."""
 
     settings: Settings = Settings()
-    # The block's final lines.
+    # The block's final lines, and those of the followed Nodes. None where only the hosts file has the latter.
     lines: str = ""
+    followed: str | None = ""
     following: Following | None = None
+    release: str = ""
     path: str = SYSTEM_PATH
     own_names: Sequence[str] = ()
+    control_plane: bool = False
+    kubeconfig: str | None = None
     adopt: Sequence[str] = ()
     on_conflict: str = "warn"
     on_own_loopback: str = "keep"
@@ -81,47 +92,50 @@ class GuardedBlock(NamedTuple):
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> GuardedBlock:
-        def read_following(found: Mapping[str, Any]) -> Following:
-            return from_wire(Following, found, followed_at=tuple)
+        return from_wire(cls, data, settings=Settings.from_wire, following=Following.from_wire)
 
-        return from_wire(cls, data, settings=Settings.from_wire, following=read_following)
+    @property
+    def patterns(self) -> list[str]:
+        """The patterns of the Nodes to follow. Where it has a stored table, that has the last word."""
+        if self.following and self.following.revision.number:
+            return list(self.following.patterns)
+        return list(self.settings.follow_nodes)
+
+    @property
+    def watches_nodes(self) -> bool:
+        return self.control_plane and bool(self.settings.follow_nodes)
+
+    @property
+    def has_followed_nodes(self) -> bool:
+        """Whether the file's second block is this block's."""
+        return self.watches_nodes or self.following is not None
+
+    def had(self) -> Lines:
+        return Lines(self.lines, self.followed or "")
+
+    def witness(self) -> Witness:
+        following = self.following or Following()
+        return Witness(
+            self.lines,
+            self.followed or "",
+            has_block=True,
+            is_guarded=True,
+            follows_cluster=self.settings.follow_cluster,
+            patterns=self.settings.follow_nodes,
+            revision=following.revision.number,
+            has_unstored_lines=bool(following.unstored),
+        )
 
     def desired(self) -> Desired:
         # These lines have passed the limit etchosts_max_loss. An old copy of the file must not make it refuse them.
-        desired = Desired(marker=self.settings.marker, table=self.lines, max_loss="100%")
+        desired = Desired(marker=self.settings.marker, table=Table(self.lines), has_passed_max_loss=True)
         return desired._replace(**{name: getattr(self, name) for name in POLICIES})
 
     def encoded(self) -> bytes:
-        return encoded(self, _STATE_MIGRATIONS)
+        return encoded(self, STATE_MIGRATIONS)
 
 
 POLICIES = GuardedBlock._fields[GuardedBlock._fields.index("path") :]
-
-
-def _settings_of_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "marker": data.get("marker", ""),
-        "follow_nodes": data["follow_nodes"] or (),
-        "metrics_folder": data["guard_metrics"] or "",
-    }
-
-
-def _state_of_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
-    renamed = {"settings": _settings_of_format_1(data), "lines": data["table"]}
-    return {**data, **renamed, "exempt_from_max_loss": data.get("released", ())}
-
-
-def _status_of_format_1(data: Mapping[str, Any]) -> dict[str, Any]:
-    problems = {"file": data["problem"], "nodes": data["api_problem"]}
-    return {
-        **data,
-        "settings": {STATE: _settings_of_format_1(data)},
-        "problems": {part: text for part, text in problems.items() if text},
-        "other_writer": data["rival"],
-    }
-
-
-_STATE_MIGRATIONS, _STATUS_MIGRATIONS = (_state_of_format_1,), (_status_of_format_1,)
 
 
 class Status(NamedTuple):
@@ -144,30 +158,38 @@ class Status(NamedTuple):
     followed: int = 0
     # The checksum of the access by which the Nodes in the file were listed.
     listed_with: int = 0
-    # The checksum of the access by which it watches the cluster's table, and the revisions that the file has.
-    watches_table_with: int = 0
+    # Whether it is watching the cluster's table, and whether it waits for kubelet to have credentials for that.
+    watches_table: bool = False
+    awaits_credentials: bool = False
+    # The revisions that the file has.
     revision: int = 0
     followed_revision: int = 0
 
     def encoded(self) -> bytes:
-        return encoded(self, _STATUS_MIGRATIONS)
+        return encoded(self, STATUS_MIGRATIONS)
 
 
 class Access(NamedTuple):
-    # Of this node's own apiserver, or, for the table, of the one that kubelet uses.
+    """A control plane's token, and its own apiserver."""
+
     address: str
     port: int
     ca: str
     token: str
-    # The addresses and ports to try when that one does not answer.
-    other_servers: tuple[tuple[str, int], ...] = ()
-
-    def fingerprint(self) -> int:
-        """Return what is alike on all nodes that were given the same token."""
-        return checksum((self.ca, self.token, self.other_servers))
 
     def __repr__(self) -> str:
         return f"Access({self.address}, {self.port})"
+
+
+class TokenState(str, enum.Enum):
+    # Create the account, its role and its token, and wait for the guard to list the Nodes.
+    PRESENT = "present"
+    # Only try the stored token.
+    CHECKED = "checked"
+    # Remove those objects unless another control plane uses them.
+    RELEASED = "released"
+    # Remove them in any case.
+    ABSENT = "absent"
 
 
 class GuardResult(NamedTuple):
@@ -175,22 +197,17 @@ class GuardResult(NamedTuple):
 
     changed: bool = False
     active: bool = False
-    # The CRC-32 of its program. 0 if there is none, or the visit has seen to it.
-    program: int = 0
-    # Whether that program is too old to read the state that the visit has stored.
+    # Whether its program is not this release's, and whether the run is to install that one.
+    is_outdated: bool = False
     needs_program: bool = False
     # Whether it has patterns of Nodes to follow, and whether it had a token before the visit.
     follows: bool = False
     had_access: bool = False
     followed: Sequence[str] = ()
-    # Whether this run's block follows the cluster's table, whether any block does, and whether it had the whole
-    # table before the visit.
+    # Whether this run's block follows the cluster's table, whether it did before the visit, and whether any block does.
     follows_cluster: bool = False
+    followed_cluster: bool = False
     needs_table: bool = False
-    had_table: bool = False
-    # The revision of its lines, and the fingerprint of its token for the table if it is watching with that.
-    revision: int = 0
-    table_token: int = 0
 
 
 def checksum(value: object) -> int:
@@ -207,10 +224,17 @@ class States(NamedTuple):
 
     blocks: Mapping[str, GuardedBlock]
     unusable: Mapping[str, str]
+    # The names of those that can't be used since a later release wrote them.
+    of_later_format: Sequence[str] = ()
 
-    def follower(self) -> tuple[str, GuardedBlock, Following] | None:
-        """Return the one block that follows the cluster's table, with the name of its file."""
-        return next(((name, block, block.following) for name, block in self.blocks.items() if block.following), None)
+    def follower(self) -> GuardedBlock | None:
+        """Return the one block that follows the cluster's table."""
+        return next((block for block in self.blocks.values() if block.following), None)
+
+    def owner_of_followed(self) -> str | None:
+        """Return the name of the state file whose block has the followed Nodes."""
+        names = [name for name, block in self.blocks.items() if block.has_followed_nodes]
+        return min(names, key=lambda name: self.blocks[name].following is None, default=None)
 
 
 class Store(NamedTuple):
@@ -238,7 +262,9 @@ class Store(NamedTuple):
             content = self.read(name)
             stored = json.loads(content or b"")
             if stored["format"] > 1 + len(migrations):
-                raise Error(f"{self.path(name)} has format {stored['format']:d}, which a later release wrote")
+                raise LaterFormatError(
+                    f"{self.path(name)} has format {stored['format']:d}, which a later release wrote"
+                )
             if stored["format"] >= 1 and stored["checksum"] == checksum(stored["data"]):
                 data = stored["data"]
                 for migrate in migrations[stored["format"] - 1 :]:
@@ -256,26 +282,27 @@ class Store(NamedTuple):
         except Error:
             return default
 
-    def has_status_of_format_1(self) -> bool:
-        return self.load_or(STATUS, None) is not None
-
     def states(self) -> States:
-        blocks, unusable = {}, {}
+        blocks = {}
+        unusable = {}
+        of_later_format = []
         for name in self.names(STATES) or [STATE]:
             try:
-                blocks[name] = GuardedBlock.from_wire(self.load(name, _STATE_MIGRATIONS))
+                blocks[name] = GuardedBlock.from_wire(self.load(name, STATE_MIGRATIONS))
             except Error as error:
                 unusable[name] = str(error)
-        return States(blocks, unusable)
+                if isinstance(error, LaterFormatError):
+                    of_later_format.append(name)
+        return States(blocks, unusable, of_later_format)
 
     def status(self) -> Status:
         def read_settings(found: Mapping[str, Any]) -> dict[str, Settings]:
             return {name: Settings.from_wire(one) for name, one in found.items()}
 
-        return from_wire(Status, self.load_or(STATUS, {}, _STATUS_MIGRATIONS), settings=read_settings)
+        return from_wire(Status, self.load_or(STATUS, {}, STATUS_MIGRATIONS), settings=read_settings)
 
-    def access(self, name: str = ACCESS) -> Access:
-        return from_wire(Access, self.load(name), other_servers=lambda servers: tuple(map(tuple, servers)))
+    def access(self) -> Access:
+        return from_wire(Access, self.load(ACCESS))
 
     def write(self, name: str, content: bytes | None) -> None:
         """None removes the file."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
+import signal
 import sys
 import zlib
 from typing import Sequence
@@ -60,7 +61,8 @@ NoNewPrivileges=yes
 ProtectSystem=yes
 ProtectHome=read-only
 ReadWritePaths=-{folder}{metrics}
-InaccessiblePaths=-/etc/kubernetes -/etc/rancher -/var/lib/k0s/pki -/root/.kube -/root/.ssh
+# It reads kubelet's credentials, which each distribution keeps somewhere else.
+InaccessiblePaths=-/root/.ssh
 PrivateDevices=yes
 ProtectClock=yes
 ProtectControlGroups=yes
@@ -88,6 +90,10 @@ def has_systemd() -> bool:
     return os.path.isdir("/run/systemd/system")
 
 
+def boots_systemd() -> bool:
+    return os.path.isdir(os.path.dirname(_UNIT))
+
+
 def is_installed() -> bool:
     return os.path.lexists(_UNIT)
 
@@ -105,6 +111,13 @@ def running(store: Store) -> list[bytes]:
     """Return the arguments of the guard's process, or none."""
     arguments = read_proc(store.status().pid, "cmdline").split(b"\0")
     return arguments if os.fsencode(store.path(PROGRAM)) in arguments else []
+
+
+def wake(store: Store) -> None:
+    """Have the guard try the API again at once. One that was refused for long asks only rarely."""
+    if running(store):
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(store.status().pid, signal.SIGHUP)
 
 
 def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_mode: bool, starts: bool = True) -> str:
@@ -135,8 +148,12 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
             # This also reloads the unit.
             control("enable")
             _restart(store, stamp)
-        else:
+        elif has_systemd():
             systemctl("daemon-reload", timeout=120)
+        elif not is_enabled():
+            # In a chroot, as where an image is built.
+            os.makedirs(os.path.dirname(_ENABLED), exist_ok=True)
+            os.symlink(_UNIT, _ENABLED)
     return done
 
 

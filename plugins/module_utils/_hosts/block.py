@@ -184,3 +184,8 @@ def says_the_same(body: bytes, lines: Sequence[bytes]) -> bool:
         if len(line.rstrip(b"\r")) > MAX_LINE or (line[:1].isspace() and line.strip()[:1] not in (b"", b"#")):
             return False
     return _words(present) == _words(lines)
+
+
+def without_blocks(data: bytes, markers: Iterable[Marker]) -> bytes:
+    edits = [Edit(block.start, block.end) for marker in markers for block in find_blocks(data, marker)[0]]
+    return b"".join(split_at(data, edits, 0))

@@ -1,11 +1,16 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The second block, in which a control plane's guard lists the Nodes that the inventory lacks."""
+"""The second block, which lists the Nodes that guards follow and that the inventory lacks."""
 
 from __future__ import annotations
 
-from .block import Edit, find_blocks, make_marker, split_at
-from .syntax import Entry, entries, pairs
+from typing import Iterable, Sequence
+
+from .block import find_blocks, make_marker, without_blocks
+from .claims import Claim, Refusal, compile_patterns, judge
+from .hold import usable_entries
+from .splice import BlockSpec, Splice
+from .syntax import Entry, entries, entries_of, is_address, lines_naming, pairs, text_of
 
 FOLLOWED = make_marker("# {mark} kubehosts followed Nodes")
 
@@ -18,17 +23,54 @@ def followed_names(data: bytes) -> list[str]:
     return sorted({entry.names[0] for entry in followed_entries(data)})
 
 
-def without_followed(data: bytes, table: bytes | None = None) -> bytes:
-    """Return the file less the Nodes whose name or address the table has. With no table, less all of them."""
-    blocks = find_blocks(data, FOLLOWED)[0]
-    if not blocks:
-        return data
-    found = followed_entries(data)
-    taken = {word for pair in pairs(found if table is None else entries(table)) for word in pair}
-    gone = {name for name, address in pairs(found) if name in taken or address in taken}
-    if found and not gone:
-        return data
-    lines = [f"{address} {names[0]}".encode("latin-1") for address, names in found if names[0] not in gone]
-    text = b"\n".join([FOLLOWED.begin, *lines, FOLLOWED.end, b""]) if lines else b""
-    edits = [Edit(block.start, block.end, b"" if index else text) for index, block in enumerate(blocks)]
-    return b"".join(split_at(data, edits, 0))
+def followed_text(data: bytes) -> str:
+    """Return the second block's lines as we would write them, with one name each."""
+    bodies = "".join(block.body.decode("latin-1") for block in find_blocks(data, FOLLOWED)[0])
+    return text_of(Entry(address, names[:1]) for address, names in usable_entries(bodies))
+
+
+def without_followed(data: bytes) -> bytes:
+    return without_blocks(data, [FOLLOWED])
+
+
+def with_followed(data: bytes, followed: str) -> tuple[bytes, list[Refusal]]:
+    """Return the file with these lines in its second block, and the Nodes that are left out as it has their names."""
+    if not (followed or FOLLOWED.begin in data or FOLLOWED.end in data):
+        return data, []
+    wanted = list(entries_of(followed))
+    # A Node called w1.example.test would be taken for w1.
+    claimed = {entry: {entry.names[0], entry.names[0].partition(".")[0]} for entry in wanted}
+    other_lines = lines_naming(without_followed(data), set().union(*claimed.values()))
+    taken = {name for line in other_lines for name in line.entry.names}
+    refusals = [
+        Refusal(entry.names[0], f"claims the name {name}, which belongs to another line of the file")
+        for entry in wanted
+        for name in claimed[entry] & taken
+    ]
+    lines = text_of(entry for entry in wanted if taken.isdisjoint(claimed[entry])).encode().splitlines()
+    return Splice(data, BlockSpec(FOLLOWED, lambda _blocks: lines)).data, refusals
+
+
+def lines_of_nodes(
+    claims: Iterable[Claim], patterns: Sequence[str], table: str, excluded: Iterable[str], present: str
+) -> tuple[str, list[Refusal]]:
+    """Return the lines of the Nodes that match and that `table` lacks, and why others of them get none.
+
+    `present` are the followed Nodes' lines so far.
+    """
+    matcher = compile_patterns(patterns, "etchosts_follow_nodes")
+    table_words = set(table.split())
+    unlisted = [claim for claim in claims if claim.name not in table_words and matcher.fullmatch(claim.name)]
+    # An excluded host's address may well be handed to the next worker.
+    holders = {word: "a host that the inventory excludes" for word in excluded if not is_address(word)}
+    holders.update(dict.fromkeys(table_words, "the inventory"))
+    accepted, refusals = judge(unlisted, matcher, holders, pairs(entries_of(present)))
+    return "".join(f"{address} {claim.name}\n" for claim in accepted for address in claim.addresses), refusals
+
+
+def claims_of(followed: str) -> list[Claim]:
+    """Return the Nodes behind these lines. They yield to any Ready Node that the API has."""
+    addresses: dict[str, tuple[str, ...]] = {}
+    for address, names in entries_of(followed):
+        addresses[names[0]] = (*addresses.get(names[0], ()), address)
+    return [Claim(name, node_addresses, ready=False, created="~") for name, node_addresses in addresses.items()]

@@ -7,8 +7,10 @@ from __future__ import annotations
 from typing import AbstractSet, Iterable, Sequence
 
 from .._base.errors import Error, listing
-from .splice import Splice
 from .syntax import Entry, pairs
+
+CONFIRM_LOSS = "-e etchosts_max_loss=100%"
+_MOST_NAMED = 20
 
 
 def loss_limit(value: str, option: str) -> float:
@@ -32,32 +34,43 @@ def by_host(found: Iterable[Entry]) -> dict[str, list[Entry]]:
     return hosts
 
 
-def _fate(host: str, lines: Sequence[Entry], splice: Splice) -> str:
+def _fate(host: str, lines: Sequence[Entry], staying: AbstractSet[tuple[str, str]]) -> str:
+    names = {name for line in lines for name in line.names}
     old = " ".join(dict.fromkeys(line.address for line in lines))
-    new = sorted({address for line in lines for name in line.names for address in splice.wanted.get(name, ())})
-    return f"{host} ({old} -> {' '.join(new) or 'removed'})"
+    new = " ".join(sorted({address for name, address in staying if name in names}))
+    return f"{host} ({old} -> {new or 'removed'})"
 
 
 def refuse_loss(
-    splice: Splice,
-    path: str,
+    old: Iterable[Entry],
+    new: Iterable[Entry],
+    place: str,
     percent: float,
-    confirm: str,
-    exempt: AbstractSet[str] = frozenset(),
+    confirm: str = CONFIRM_LOSS,
+    exempt: Iterable[str] = (),
 ) -> None:
-    """A host with a name or address in `exempt` does not count."""
-    hosts = by_host(splice.old_entries())
-    staying = pairs(splice.entries + splice.kept)
+    """Raise Error if `new` drops or moves too many of the hosts in `old`.
+
+    A host with a name or address in `exempt` does not count. `place` says where the entries are.
+    """
+    hosts = by_host(old)
+    staying = pairs(new)
+    exempt_words = set(exempt)
     lost = [
         host
         for host, lines in hosts.items()
-        if staying.isdisjoint(pairs(lines)) and exempt.isdisjoint(word for pair in pairs(lines) for word in pair)
+        if staying.isdisjoint(pairs(lines)) and exempt_words.isdisjoint(word for pair in pairs(lines) for word in pair)
     ]
-    if len(lost) > 1 and len(lost) * 100 > percent * len(hosts):
-        fates = [_fate(host, hosts[host], splice) for host in lost]
+    if _is_too_many(len(lost), len(hosts), percent):
+        # The message names only the first few.
+        fates = [_fate(host, hosts[host], staying) for host in lost[:_MOST_NAMED]] + lost[_MOST_NAMED:]
         raise Error(
-            f"This would drop or re-address {len(lost)} of the {len(hosts)} hosts in the block of {path}, which is"
-            f" more than {percent:g}%: {listing(fates)}. If that is intended, confirm with {confirm}."
+            f"This would drop or re-address {len(lost)} of the {len(hosts)} hosts in {place}, which is more than"
+            f" {percent:g}%: {listing(fates, limit=_MOST_NAMED)}. If that is intended, confirm with {confirm}."
             " Nothing was written.",
             "loss_guard",
         )
+
+
+def _is_too_many(lost: int, hosts: int, percent: float) -> bool:
+    return lost > 1 and lost * 100 > percent * hosts

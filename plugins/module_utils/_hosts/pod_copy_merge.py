@@ -26,6 +26,8 @@ class Merged(NamedTuple):
     own: Sequence[str] = ()
     # (name, the pod's address, the node's) where a block of the pod's or its HostAliases disagree with the node.
     disagreements: Sequence[tuple[str, str, str]] = ()
+    # Whether the old content lacked a name, or an address of one. If it is stale without this, names only go.
+    lacked_names: bool = False
 
 
 class Merger:
@@ -74,6 +76,7 @@ class Merger:
             kept=sorted({name for name, _address in kept}),
             own=sorted(mappings(copy.above + own_lines + copy.below).keys() - self._node.keys()),
             disagreements=self._disagreements(copy.above + copy.below + copy.aliases),
+            lacked_names=not given <= had,
         )
 
     def _own_lines(self, unmarked: bytes) -> bytes:

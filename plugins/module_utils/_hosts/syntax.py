@@ -190,3 +190,12 @@ def render_line(address: str, names: Sequence[str]) -> list[str]:
         else:
             lines.append(f"{address} {name}")
     return lines
+
+
+def entries_of(text: str) -> Iterator[Entry]:
+    return entries(text.encode())
+
+
+def text_of(found: Iterable[Entry]) -> str:
+    """Return the entries as we write them."""
+    return "".join(f"{line}\n" for address, names in found for line in render_line(address, names))

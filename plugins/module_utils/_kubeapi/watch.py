@@ -26,7 +26,11 @@ _LONGEST_EVENT = 8 << 20
 _LIST_SECONDS = 300
 # The API is asked to end each watch within this range. One that it has not ended a little later has gone silent.
 WATCH_SECONDS, LATE_SECONDS = (18, 24), 5.0
-_LONGEST_AFTER_REFUSAL, _LONGEST_RETRY_AFTER = 30, 600
+_LONGEST_RETRY_AFTER = 600
+# Refusals come 1, 2, 4 s apart and so on up to the first of these, then a tenth further each time up to the second.
+_SOON_AFTER_REFUSAL, _LONGEST_AFTER_REFUSAL = 30, 3600
+# How often to ask for an API while there is none.
+_WAITING_SECONDS = 1.0
 
 
 class Collection(NamedTuple):
@@ -70,6 +74,11 @@ def list_objects(
         query["continue"] = token
 
 
+def number_of(resource_version: str) -> int:
+    """Return a resourceVersion as a number, or 0. The API's versions of one kind of object are numbers that rise."""
+    return int(resource_version) if resource_version.isdecimal() else 0
+
+
 class Listener(Protocol):
     def listed(self, items: Sequence[Any], version: str) -> None: ...
 
@@ -81,16 +90,23 @@ class Listener(Protocol):
 
     def wants_list(self) -> bool: ...
 
+    def wants_connection(self) -> bool:
+        """Whether to connect anew before the next watch, as with new credentials."""
+
     def longest_pause(self) -> float:
         """Return the seconds over which to spread the attempts to connect again."""
 
 
 class Watcher:
-    """Tells a listener of a collection, on a thread of its own. After a failure it turns to the next of `apis`."""
+    """Tells a listener of a collection, on a thread of its own. After a failure it turns to the next of `apis`.
+
+    `apis` is asked before each connection. While it gives none, the watcher waits quietly.
+    """
 
     def __init__(self, apis: Callable[[], Sequence[Api]], collection: Collection, listener: Listener) -> None:
         self._apis, self._collection, self._listener = apis, collection, listener
         self._stopped = threading.Event()
+        self._pause_ended = threading.Event()
         self._connection: http.client.HTTPConnection | None = None
         self._version = ""
         self._was_silent = False
@@ -98,8 +114,13 @@ class Watcher:
         self._failures = self._refusals = 0
         threading.Thread(target=self._run, daemon=True).start()
 
+    def try_again_now(self) -> None:
+        self._refusals = 0
+        self._pause_ended.set()
+
     def stop(self) -> None:
         self._stopped.set()
+        self._pause_ended.set()
         with contextlib.suppress(OSError, AttributeError, TypeError):
             # SSLSocket's own method would pull the TLS state from under the reader.
             socket.socket.shutdown(self._connection.sock, socket.SHUT_RDWR)  # type: ignore[union-attr]
@@ -111,6 +132,9 @@ class Watcher:
             apis: Sequence[Api] = ()
             try:
                 apis = self._apis()
+                if not apis:
+                    self._stopped.wait(_WAITING_SECONDS)
+                    continue
                 self._follow(apis[turn % len(apis)])
             except Error as error:
                 # After an outage, etcd's history may be another one.
@@ -121,9 +145,9 @@ class Watcher:
                     self._listener.report(str(error))
             # Many nodes lose their watch at the same moment, and they must not all come back at once.
             tries_next_server = len(apis) > 1 and self._failures > 1 and self._failures % len(apis) != 1
-            self._stopped.wait(
-                least + random.uniform(0.05, 0.25 if tries_next_server else self._listener.longest_pause())
-            )
+            spread = 0.25 if tries_next_server else self._listener.longest_pause()
+            self._pause_ended.wait(least + random.uniform(0.05, spread))
+            self._pause_ended.clear()
 
     def _follow(self, api: Api) -> None:
         """Return when the API ends a watch early, as it does when it shuts down."""
@@ -135,7 +159,7 @@ class Watcher:
                     del items
                 seconds, started = random.randint(*WATCH_SECONDS), time.monotonic()
                 self._watch(api, seconds)
-                if not self._version or time.monotonic() - started < seconds / 2:
+                if not self._version or time.monotonic() - started < seconds / 2 or self._listener.wants_connection():
                     return
         finally:
             if self._connection:
@@ -198,7 +222,14 @@ def _is_refusal(error: Error) -> bool:
 
 
 def least_pause(error: Error, earlier_refusals: int) -> float:
-    """An apiserver that is starting refuses a good token until it has read the roles, so the first pauses are short."""
-    after_refusal = min(1 << earlier_refusals, _LONGEST_AFTER_REFUSAL) if _is_refusal(error) else 0
+    """Return the seconds to wait after a failure.
+
+    An apiserver that is starting refuses good credentials until it has read the roles, so the first pauses are short.
+    Refusals that last mean that the table was removed.
+    """
+    after_refusal = 0.0
+    if _is_refusal(error):
+        refusals = min(earlier_refusals, 100)
+        after_refusal = min(2**refusals, _SOON_AFTER_REFUSAL * 1.1 ** max(refusals - 5, 0), _LONGEST_AFTER_REFUSAL)
     asked = error.answer.retry_after if isinstance(error, ApiError) else 0
     return max(after_refusal, min(asked, _LONGEST_RETRY_AFTER))

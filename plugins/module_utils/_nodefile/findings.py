@@ -26,7 +26,7 @@ def about_content(splice: Splice, desired: Desired, data: bytes, audit: bool) ->
     for held in splice.own_loopback_held:
         detail = f"{held}, and etchosts_on_own_loopback does not edit another tool's block"
         yield Finding("conflict", detail, fix_in_another_block(held))
-    for line, ours in shadowing(data, splice.spec.marker, desired.table.encode()):
+    for line, ours in shadowing(data, splice.spec.marker, (desired.table.hosts + desired.table.services).encode()):
         address, (name, *_) = line.entry
         yield Finding(
             "reverse_lookup", f"line {line.number} makes a reverse lookup of {address} give {name!a}, not {ours!a}"

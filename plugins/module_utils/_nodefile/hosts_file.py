@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._base.finding import Finding
@@ -14,11 +14,12 @@ from .._base.records import packed
 from .._hosts.block import Block, find_blocks, make_adopted_marker, make_marker
 from .._hosts.conflicts import refusal
 from .._hosts.defaults import KUBESPRAY_MARKER
-from .._hosts.followed import without_followed
-from .._hosts.keep import Filled, fill
+from .._hosts.followed import followed_entries, followed_text, with_followed, without_followed
+from .._hosts.hold import held_entries, usable_entries
 from .._hosts.loss import loss_limit, refuse_loss
 from .._hosts.splice import BlockSpec, Splice
-from .._hosts.syntax import lines_naming, mapping_digest, pairs
+from .._hosts.syntax import lines_naming, mapping_digest, pairs, text_of
+from .._hosts.table import Applied, Lines, lines_for
 from .._owners import owners
 from .._owners.template import Templates
 from .._safefile.rewrite import FileError, Rewrite, Rewritten, diff
@@ -26,7 +27,14 @@ from .._safefile.update import update
 from .._system import identity, resolver
 from .findings import about_content, about_file
 from .ownership import refuse_another_clusters_block, with_chosen_marker
-from .records import Desired, FileResult
+from .records import Desired, FileResult, Witness
+
+
+class Outcome(NamedTuple):
+    """What becomes of one content of the file."""
+
+    applied: Applied
+    splice: Splice
 
 
 class HostsFile:
@@ -35,30 +43,77 @@ class HostsFile:
     splice: Splice
 
     def __init__(self, desired: Desired, check_mode: bool = False, audit: bool = False, root: str = "/") -> None:
-        self.desired, self.check_mode, self._audit, self._root = desired, check_mode, audit, root
+        self.desired = desired
+        self.check_mode = check_mode
+        self._audit = audit
+        self._root = root
         self._dry = check_mode or audit
         self._rewritten: dict[str, Rewritten] = {}
         marker = make_marker(desired.marker)
         self.markers = list(dict.fromkeys([marker, *map(make_adopted_marker, [KUBESPRAY_MARKER, *desired.adopt])]))
-        own = {*desired.own_names, *([identity.host_name()] if desired.system else [])}
+        own_names = {*desired.own_names, *([identity.host_name()] if desired.system else [])}
         self._spec = BlockSpec(
             marker,
-            lambda blocks: self._fill(blocks).lines,
+            lambda _blocks: [],
             adopt=self.markers[1:] if desired.present else [],
             remove_conflicts=desired.on_conflict == "remove",
-            is_own=lambda name, _entry: name in own,
+            is_own=lambda name, _entry: name in own_names,
             remove_own_loopback=desired.on_own_loopback == "remove",
             restore_localhost=desired.present,
         )
-        # A followed Node's line goes when the inventory takes it over, and every one when following ends.
-        follows = desired.present and desired.guard is not False and desired.follow_nodes != []
-        self._table_text = (desired.table + desired.extra).encode() if follows else None
-        self.splice_of = functools.lru_cache(maxsize=2)(self._splice)
         self._rewrite = Rewrite(self.edit, marker.begin, desired.lock_timeout, self._wants_backup)
+        self._apply: Callable[[Lines], Applied] = self._apply_table
+        self._writes_followed = False
+        self._template_failure: Finding | None = None
+        self._outcomes: dict[bytes | None, Outcome] = {}
 
-    def _splice(self, data: bytes | None) -> Splice:
+    def take_lines_from(self, apply: Callable[[Lines], Applied], writes_followed: bool) -> None:
+        """Have `apply` give the new lines from those in the file, as on a node whose guard has a state of its own.
+
+        Without `writes_followed`, the block of followed Nodes is another block's business.
+        """
+        self._apply = apply
+        self._writes_followed = writes_followed
+        self.forget()
+
+    def forget(self) -> None:
+        """Free what was worked out so far, which is several times the size of the file."""
+        self._outcomes.clear()
+
+    def _apply_table(self, in_file: Lines) -> Applied:
+        return lines_for(self.desired.table, self.desired.wants, in_file, self.desired.hold)
+
+    def splice_of(self, data: bytes | None) -> Splice:
+        return self.outcome_of(data).splice
+
+    def outcome_of(self, data: bytes | None) -> Outcome:
+        if data not in self._outcomes:
+            self._outcomes[data] = self._outcome(data)
+        return self._outcomes[data]
+
+    def _outcome(self, data: bytes | None) -> Outcome:
         content = with_chosen_marker(data or b"", self._spec.marker, self.desired)
-        return Splice(without_followed(content, self._table_text), self._spec)
+        applied = self._apply(self.lines_in(data)) if self.desired.present else Applied(Lines())
+        followed = applied.lines.followed
+        if self._writes_followed and followed_entries(content):
+            # First, so that a Node which the table takes over is no conflict.
+            content = with_followed(content, followed)[0] if followed else without_followed(content)
+        lines = applied.lines.block.encode().splitlines()
+        splice = Splice(content, self._spec._replace(lines=lambda _blocks: lines))
+        if self._writes_followed:
+            splice.data = with_followed(splice.data, followed)[0]
+        return Outcome(applied, splice)
+
+    def lines_in(self, data: bytes | None) -> Lines:
+        """Return what the file has of ours."""
+        content = with_chosen_marker(data or b"", self._spec.marker, self.desired)
+        own = _text_of(find_blocks(content, self._spec.marker)[0])
+        adopted = _text_of([block for marker in self._spec.adopt for block in find_blocks(content, marker)[0]])
+        if adopted:
+            # Its other names are not ours to hold or to drop. They stay as plain lines.
+            known = {*self.desired.table.block().split(), *self.desired.hold.words} - set(own.split())
+            own += text_of(entry for entry in usable_entries(adopted) if not known.isdisjoint(entry.names))
+        return Lines(own, followed_text(content) if self._writes_followed else "")
 
     def _wants_backup(self, old: bytes) -> bool:
         return self.desired.backup or self.splice_of(old).edits_others_lines
@@ -73,11 +128,6 @@ class HostsFile:
     def block(self) -> bytes:
         """The lines that the block should have."""
         return b"".join(line + b"\n" for line in self.splice.lines)
-
-    def set_followed_nodes(self, stay: bool) -> None:
-        """Overrule what this block's own settings say about the followed Nodes' lines. Call this before `update`."""
-        table = self.desired.table + self.desired.extra if self.desired.present else ""
-        self._table_text = table.encode() if stay else None
 
     @property
     def changed(self) -> bool:
@@ -109,7 +159,6 @@ class HostsFile:
         on_disk = (rewritten.before if self._dry else rewritten.after) or b""
         findings = [
             *about_content(splice, desired, on_disk if self._audit else splice.data, self._audit),
-            *(Finding("entry_missing", keep.lack()) for keep in self._fill(splice.old_blocks).missing),
             *about_file(desired.path, rewritten),
         ]
         if self.takes_over_default_marker:
@@ -117,7 +166,7 @@ class HostsFile:
         if desired.system:
             findings += self._cloud_init()
             findings += self._about_system(on_disk, rewritten.method != "none") if desired.present else []
-        added, removed = splice.changes()
+        added, removed = self.changes(rewritten.before)
         own_present = []
         if self._audit and added:
             # A name resolves whoever wrote its line. The node's own are told apart, so that nodes can be alike.
@@ -132,14 +181,18 @@ class HostsFile:
             own_present,
             "" if desired.present else packed(_unresolved(splice.data, {name for name, _address in removed})),
             mapping_digest(splice.data) if self.check_mode else None,
+            Witness(self.outcome_of(rewritten.before).applied.held, has_block=bool(splice.old_blocks)),
         )
 
-    def _fill(self, blocks: Sequence[Block]) -> Filled:
-        desired = self.desired
-        if not desired.present:
-            return Filled([], [])
-        table, extra = desired.table.encode().splitlines(), desired.extra.encode().splitlines()
-        return fill(table, desired.keeps, extra, blocks, set(desired.exempt_from_max_loss))
+    def changes(self, data: bytes | None) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+        """Return the (name, address) pairs that our two blocks together gain, and those that they lose."""
+        splice = self.splice_of(data)
+        added, removed = map(set, splice.changes())
+        followed_before = pairs(followed_entries(data or b""))
+        followed_after = pairs(followed_entries(splice.data))
+        added |= followed_after - followed_before
+        removed |= followed_before - followed_after
+        return sorted(added - removed), sorted(removed - added)
 
     def edit(self, data: bytes | None) -> bytes | None:
         if data is None and not self.desired.present:
@@ -168,9 +221,11 @@ class HostsFile:
             self.refuse_if_owned()
         if splice.conflicts and desired.on_conflict == "fail":
             raise refusal(desired.path, splice.conflicts, "etchosts_on_conflict")
-        if desired.present and not splice.same_entries:
-            percent = loss_limit(desired.max_loss, "etchosts_max_loss")
-            refuse_loss(splice, desired.path, percent, "-e etchosts_max_loss=100%", set(desired.exempt_from_max_loss))
+        percent = loss_limit(desired.max_loss, "etchosts_max_loss")
+        if desired.present and percent < 100 and not (splice.same_entries or desired.has_passed_max_loss):
+            staying = [*splice.entries, *splice.kept, *followed_entries(splice.data)]
+            place = f"the block of {desired.path}"
+            refuse_loss(splice.old_entries(), staying, place, percent, exempt=desired.exempt_from_max_loss)
 
     def _on_node(self, path: str) -> str:
         return "/" + os.path.relpath(path, self._root)
@@ -178,19 +233,18 @@ class HostsFile:
     def _real_path(self) -> str:
         return self._on_node(os.path.realpath(self.desired.path))
 
-    def update_template(self, data: bytes) -> list[Finding]:
-        """Keep cloud-init's template in step with a file that is right already."""
+    def update_template(self, data: bytes) -> Finding | None:
+        """Keep cloud-init's template in step with a file that is right already. Return why that failed, if it did."""
         self.splice = self.splice_of(data)
-        return self._cloud_init()
+        self._cloud_init()
+        return self._template_failure
 
     def _cloud_init(self) -> list[Finding]:
         if not os.path.isdir(os.path.join(self._root, "etc/cloud")):
             return []
         marker, job = self._spec.marker, self._rewrite._replace(backup=lambda _old: self.desired.backup)
         templates = Templates(self._root, job, self._dry, lambda data: with_chosen_marker(data, marker, self.desired))
-        # The template gets the file's block, unless it alone still has an entry that is to be kept.
-        written = find_blocks(self.splice.data, marker)[0]
-        spec = BlockSpec(marker, lambda own: self._fill([*written, *own]).lines, self._spec.adopt)
+        spec = BlockSpec(marker, self._template_lines, self._spec.adopt)
         if self.desired.present:
             text = b"\n".join([*marker, self.block])
             findings = list(templates.keep_in_step(spec, text, self.desired.cloud_init, self._audit))
@@ -198,7 +252,20 @@ class HostsFile:
         else:
             findings = list(templates.remove(spec))
         self._rewritten.update(templates.outcomes)
+        self._template_failure = templates.failure
         return findings
+
+    def _template_lines(self, blocks: Sequence[Block]) -> Sequence[bytes]:
+        """Return the file's block, and any held line that only the template still has, as after a wipe."""
+        block = self.block.decode()
+        if not self.desired.present:
+            return []
+        names_in_file = set(block.split())
+        only_here = text_of(
+            entry for entry in usable_entries(_text_of(blocks)) if names_in_file.isdisjoint(entry.names)
+        )
+        hold = self.desired.hold._replace(everything=False)
+        return (block + text_of(held_entries(only_here, block, hold))).encode().splitlines()
 
     def _about_system(self, on_disk: bytes, just_changed: bool) -> Iterator[Finding]:
         if self._owner:
@@ -208,6 +275,10 @@ class HostsFile:
         yield from identity.check(self._root, self.desired.own_names, self.desired.own_address)
         if self._audit or not resolver.reads_file_first(self._root):
             yield from resolver.check(on_disk, self.splice.wanted.keys(), just_changed)
+
+
+def _text_of(blocks: Sequence[Block]) -> str:
+    return "".join(block.body.decode("latin-1") for block in blocks)
 
 
 def _unresolved(data: bytes, names: set[str]) -> list[str]:

@@ -10,7 +10,7 @@ from .._base.errors import Error, listing
 from .._hosts.block import Edit, Marker, find_blocks, line_ending, make_marker, split_at
 from .._hosts.defaults import ROLE_MARKER
 from .._hosts.loss import by_host
-from .._hosts.syntax import entries, mappings, pairs
+from .._hosts.syntax import entries, entries_of, mappings, pairs
 from .records import Desired
 
 _DEFAULT_MARKER = make_marker(ROLE_MARKER)
@@ -27,9 +27,9 @@ class _Hosts(NamedTuple):
 
 def _hosts_in(data: bytes, marker: Marker, desired: Desired) -> _Hosts:
     found = _Hosts([], [], own_line_has_moved=False)
-    table = pairs(entries(desired.table.encode()))
-    known = {*desired.exempt_from_max_loss, *(word for keep in desired.keeps for word in (*keep.names, *keep.clues))}
-    neutral = {*desired.neutral_names, *mappings(desired.extra.encode())}
+    table = pairs(entries_of(desired.table.hosts + desired.table.services + desired.table.followed))
+    known = {*desired.exempt_from_max_loss, *desired.hold.words}
+    neutral = {*desired.neutral_names, *mappings((desired.table.extra + desired.wants.extra).encode())}
     for host, lines in by_host(
         entry for block in find_blocks(data, marker)[0] for entry in entries(block.body)
     ).items():

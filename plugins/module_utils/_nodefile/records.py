@@ -7,10 +7,11 @@ from __future__ import annotations
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.finding import Finding
-from .._base.records import from_wire, list_of
+from .._base.records import from_wire, list_of, record_of
 from .._hosts.conflicts import Conflict
 from .._hosts.defaults import MAX_LOSS, ROLE_MARKER, SYSTEM_PATH
-from .._hosts.keep import Keep
+from .._hosts.hold import Hold
+from .._hosts.table import Revision, Table, Wants
 
 
 class Desired(NamedTuple):
@@ -22,22 +23,33 @@ class Desired(NamedTuple):
     path: str = SYSTEM_PATH
     marker: str = ROLE_MARKER
     present: bool = True
-    # Hosts-format text: the whole cluster's lines, and those for this node alone.
-    table: str = ""
-    extra: str = ""
-    keeps: Sequence[Keep] = ()
+
+    # The run's decision, which is the same for all nodes.
+    table: Table = Table()
+    hold: Hold = Hold()
+    revision: Revision = Revision()
+    # Names and addresses whose removal does not count against `max_loss`.
+    exempt_from_max_loss: Sequence[str] = ()
+    # Set if the decision has held the table against the cluster's last one, as the guard of a node that was off does.
+    has_passed_max_loss: bool = False
+    # Set if the run leaves nodes out.
+    is_limited: bool = False
+    # The names in the table that several clusters may list.
+    neutral_names: Sequence[str] = ()
+
+    wants: Wants = Wants()
     own_names: Sequence[str] = ()
     # Set if the node should check that it has this address.
     own_address: str | None = None
+    # By its groups, or by what runs on it.
+    control_plane: bool = False
+    kubeconfig: str | None = None
     adopt: Sequence[str] = ()
     on_conflict: str = "warn"
     on_own_loopback: str = "keep"
     max_loss: str = MAX_LOSS
-    # Names and addresses whose removal does not count against `max_loss`.
-    exempt_from_max_loss: Sequence[str] = ()
-    # Whether this may be a host that several clusters write, and the names in the table that each of them may list.
+    # Whether this may be a host that several clusters write.
     may_be_shared: bool = False
-    neutral_names: Sequence[str] = ()
     # Whether to take over this cluster's block under the default marker, if `marker` is another.
     takes_over_default_marker: bool = False
     backup: bool = False
@@ -51,15 +63,33 @@ class Desired(NamedTuple):
     follow_nodes: Sequence[str] | None = None
     guard_metrics: str | None = None
     follow_cluster: bool | None = None
-    # For a guard that follows the cluster's table: when this run began to write, in milliseconds; whether the node
-    # wants node entries; and, if it wants the load balancer's line, the text that `extra` starts with for that.
-    run: int = 0
-    wants_nodes: bool = True
-    load_balancer: str | None = None
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Desired:
-        return from_wire(cls, data, keeps=list_of(Keep))
+        return from_wire(
+            cls,
+            data,
+            table=record_of(Table),
+            hold=record_of(Hold),
+            revision=record_of(Revision),
+            wants=record_of(Wants),
+        )
+
+
+class Witness(NamedTuple):
+    """What one node has, as evidence of what the table has been so far."""
+
+    # A control plane gives all its lines before the decision. A visit gives only those that the node has held.
+    lines: str = ""
+    followed: str = ""
+    has_block: bool = False
+    # Whether it has a guard, and that guard's settings.
+    is_guarded: bool = False
+    follows_cluster: bool = False
+    patterns: Sequence[str] = ()
+    # The number of the last stored table that it had, and whether a run has changed its lines without storing them.
+    revision: int = 0
+    has_unstored_lines: bool = False
 
 
 class FileResult(NamedTuple):
@@ -76,7 +106,8 @@ class FileResult(NamedTuple):
     unresolved: str = ""
     # In a dry run, of the mappings that the file would have.
     digest: str | None = None
+    witness: Witness = Witness()
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> FileResult:
-        return from_wire(cls, data, findings=list_of(Finding), conflicts=list_of(Conflict))
+        return from_wire(cls, data, findings=list_of(Finding), conflicts=list_of(Conflict), witness=record_of(Witness))

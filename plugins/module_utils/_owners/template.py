@@ -27,6 +27,7 @@ class Templates:
         self._prepare = prepare
         self._check_mode = check_mode
         self.outcomes: dict[str, Rewritten] = {}
+        self.failure: Finding | None = None
 
     def _apply(self, path: str, spec: BlockSpec) -> bool:
         """Give a template the block, and return whether that changed it."""
@@ -52,7 +53,8 @@ class Templates:
             try:
                 yield from self._write(spec, block, mode, audit)
             except Error as error:
-                yield Finding("not_persistent", f"{_WIPED}, and its template could not be changed", str(error))
+                self.failure = Finding("not_persistent", f"{_WIPED}, and its template could not be changed", str(error))
+                yield self.failure
         yield from self._cloud.findings
 
     def own_loopback(self) -> Iterator[Finding]:

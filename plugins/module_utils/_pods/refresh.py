@@ -51,6 +51,7 @@ class Refreshed(NamedTuple):
     pods: list[PodState]
     findings: list[Finding]
     diffs: list[dict[str, str]]
+    apiserver_lacked_names: bool = False
 
 
 class _FileState(NamedTuple):
@@ -79,7 +80,8 @@ def refresh(node: NodeFile, apiserver: str, check_mode: bool, with_diff: bool = 
     diffs = [
         diff(f"hosts file of pod {_title(pod)}", Rewritten(one.before, one.merged.content)) for pod, one in changes
     ]
-    return Refreshed(states, list(dict.fromkeys(_findings(merged))), diffs)
+    lacked_names = any(file.merged.lacked_names for pod, files in found if pod.apiserver for file in files)
+    return Refreshed(states, list(dict.fromkeys(_findings(merged))), diffs, lacked_names)
 
 
 def _refresh_pods(pods: Sequence[Pod], node: NodeFile, check_mode: bool) -> list[tuple[Pod, list[_FileState]]]:

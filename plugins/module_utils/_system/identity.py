@@ -17,15 +17,15 @@ def host_name() -> str:
     return os.uname().nodename.lower()
 
 
-def has_address(root: str, address: str) -> bool:
-    """Whether an interface has the address, or there is no telling."""
+def has_address(root: str, address: str, in_doubt: bool = True) -> bool:
+    """Whether an interface has the address. Where there is no telling, return `in_doubt`."""
     # bind() is no test: nodes that share a virtual address set ip_nonlocal_bind.
     if ":" not in address:
         routes = read_system_file(root, "/proc/net/fib_trie")
         pattern = rb"-- " + re.escape(address.encode()) + rb"\n(?:\s+/.*\n)*?\s+/32 host LOCAL"
-        return not routes or re.search(pattern, routes) is not None
+        return re.search(pattern, routes) is not None if routes else in_doubt
     known = read_system_file(root, "/proc/net/if_inet6")
-    return not known or socket.inet_pton(socket.AF_INET6, address).hex().encode() in known.split()
+    return socket.inet_pton(socket.AF_INET6, address).hex().encode() in known.split() if known else in_doubt
 
 
 def check(root: str, names: Sequence[str], address: str | None) -> Iterator[Finding]:

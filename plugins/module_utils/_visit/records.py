@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.finding import Finding
@@ -12,6 +13,21 @@ from .._distros.detect import NodeKind
 from .._guard.state import GuardResult
 from .._nodefile.records import FileResult
 from .._pods.refresh import PodState
+
+
+class Stage(str, enum.Enum):
+    # A visit does these.
+    WRITE = "write"
+    REFRESH = "refresh"
+    REFRESH_APISERVER = "refresh_apiserver"
+    VERIFY = "verify"
+    # Other tasks do these.
+    GATHER = "gather"
+    RESTART = "restart"
+    RECONNECT = "reconnect"
+    RESTART_WORKER = "restart_worker"
+    CHECK_APISERVER = "check_apiserver"
+    DNS = "dns"
 
 
 class NodeResult(NamedTuple):
@@ -23,8 +39,9 @@ class NodeResult(NamedTuple):
     # Those that were not current.
     pods: Sequence[PodState] = ()
     findings: Sequence[Finding] = ()
-    # Whether the apiserver was left with a stale copy, for a restart to cure.
+    # Whether the apiserver's copy is stale after the visit, and whether it lacked a name or had a wrong one before.
     apiserver_stale: bool = False
+    apiserver_lacked_names: bool = False
     guard: GuardResult | None = None
 
     @classmethod

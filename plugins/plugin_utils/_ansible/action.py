@@ -14,14 +14,16 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._base.errors import Error
+from ...module_utils._base.records import packed
 from .._table import groups as group_rules
 from .._table.settings import hosts_path, is_system
 from .._table.values import InvalidError
 from . import private
 from .bastion import kubespray_hop
 from .inventory import AnsibleView
+from .node_code import Program, packed_sources
 from .play_patterns import PlayPatterns
-from .run_folder import RunFolder
+from .run_folder import RunFolder, Shelf
 from .templating import Templated
 from .this_machine import hosts_elsewhere
 
@@ -120,7 +122,7 @@ class Action(ActionBase):
             return
         if not is_system(hosts_path(self.view.own_variables(run_time_group=False))):
             return  # Scratch files are meant to be on this machine.
-        if self.target in self.folder.once("hosts-elsewhere", self._hosts_elsewhere):
+        if self.target in self.folder.once(Shelf.HOSTS_ELSEWHERE, self._hosts_elsewhere):
             raise Error(_NOT_THIS_MACHINE, "unreachable")
 
     def _hosts_elsewhere(self) -> list[str]:
@@ -129,6 +131,12 @@ class Action(ActionBase):
         hosts = [str(host) for host in groups["all"] if host not in outsiders]
         in_limit = private.hosts_in_limit(self.task_vars)
         return hosts_elsewhere(hosts, in_limit, self.view.host_variables, str(self._task.connection))
+
+    def program(self, program: Program, request: Mapping[str, object], packed_part: str = "") -> Result:
+        """Run one of our programs, as `module` does. `packed_part` has more fields, which outrank the request's."""
+        parts = [packed(dict(request)), packed_part] if packed_part else [packed(dict(request))]
+        arguments = {"program": program.value, "request": parts, "code": packed_sources(program)}
+        return self.module("kubehosts.cluster.etchosts_node", arguments)
 
     def _go_through_bastion(self) -> None:
         """Add Kubespray's hop to an SSH connection, if the inventory calls for it."""

@@ -11,12 +11,12 @@ from pathlib import Path
 from .._report import summary
 from .._report.format import Report
 from .._report.report import make_report
-from .run_folder import RunFolder
+from .run_folder import RunFolder, Shelf
 
 
 def final_report(folder: RunFolder) -> Report:
     """Make the report from every node's log, and write it where etchosts_report says."""
-    return folder.once("report", lambda: _make_and_write(folder))
+    return folder.once(Shelf.REPORT, lambda: _make_and_write(folder))
 
 
 def hosts_to_fail(folder: RunFolder) -> dict[str, str]:
@@ -34,7 +34,7 @@ def hosts_to_fail(folder: RunFolder) -> dict[str, str]:
             return {"localhost": f"The run fails because of {causes}."}
         return {alive[0]: f"{alive[0]} itself is in order. The run as a whole fails because of {causes}."}
 
-    return folder.once("failures", choose)
+    return folder.once(Shelf.FAILURES, choose)
 
 
 def _make_and_write(folder: RunFolder) -> Report:

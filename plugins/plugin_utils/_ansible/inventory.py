@@ -97,7 +97,18 @@ class AnsibleView:
     def inventory(self) -> Inventory:
         """Return the inventory of this task's cluster."""
         groups = self._task_vars["groups"]
-        return Inventory(self.cluster.narrow(groups), self.host_variables, host_patterns(groups), self.overrides)
+        narrowed = self.cluster.narrow(groups)
+        return Inventory(narrowed, self.host_variables, host_patterns(groups), self.overrides, self._in_play)
+
+    def _in_play(self, host: str) -> Variables:
+        if not (self._task and host in self._play_hosts):
+            return self.host_variables(host)
+        scope = private.task_variables(self._task, self._task_vars, host)
+        return Variables(templated_in(lambda: scope, scope, self._loader))
+
+    @cached_property
+    def _play_hosts(self) -> set[str]:
+        return set(self._task_vars["ansible_play_hosts_all"])
 
     @cached_property
     def overrides(self) -> Variables:

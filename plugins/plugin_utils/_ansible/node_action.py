@@ -10,17 +10,20 @@ from functools import cached_property
 
 from ...module_utils._base.errors import Error
 from ...module_utils._base.finding import Finding
-from ...module_utils._base.records import from_wire, pack, unpacked
+from ...module_utils._base.records import from_wire, pack
 from ...module_utils._control.records import RestartResult
 from ...module_utils._nodefile.records import Desired
+from ...module_utils._visit.records import Stage
 from .._report.peers import peer_options
 from .._report.run import TaskResult
 from .._report.summary import inventory_errors
 from .._table import values
-from .._table.plan import ROLE, Membership, Plan
+from .._table.plan import Membership, Plan
 from .._table.settings import hosts_path, is_system, node_options, restart_pause, restarts_are_enabled
 from .._table.values import InvalidError, Variables
 from .action import Action, Result, failed, nothing_to_do
+from .node_code import Program
+from .run_folder import Shelf
 
 _DEFAULT_TIMEOUT = 120
 
@@ -33,7 +36,7 @@ class NodeAction(Action):
     node: Membership
 
     @abstractmethod
-    def stages(self) -> Sequence[str]: ...
+    def stages(self) -> Sequence[Stage]: ...
 
     @abstractmethod
     def work(self, result: TaskResult) -> TaskResult:
@@ -51,26 +54,26 @@ class NodeAction(Action):
             self.shown = nothing_to_do(str(reason))
         except (Error, InvalidError) as error:
             kind = error.kind if isinstance(error, Error) else "failed"
-            if kind not in ("invalid_inventory", "stopped"):
+            if kind not in ("invalid_inventory", "refused", "stopped"):
                 result = result._replace(lost=Finding(kind, str(error)))
             self.shown = self._failure(kind, str(error))
         self.folder.add(self.host, result._replace(failed="failed" in self.shown))
         return self.shown
 
     def _failure(self, kind: str, message: str) -> Result:
-        if kind == "stopped" and self.brief.scope.playbook != ROLE:
+        if kind == "stopped" and not self.brief.scope.is_role:
             return nothing_to_do(message)
-        if kind == "unreachable" and self._task.ignore_unreachable and self.brief.scope.playbook == ROLE:
+        if kind == "unreachable" and self._task.ignore_unreachable and self.brief.scope.is_role:
             return {"unreachable": True, "msg": message}
         # Ansible would run no later task for an unreachable host, not even the summary.
         return failed(message)
 
     def _admit(self) -> None:
         if not self.brief.valid:
-            if self.folder.once("told-of-errors", lambda: self.host) != self.host:
+            if self.folder.once(Shelf.TOLD_OF_ERRORS, lambda: self.host) != self.host:
                 raise Error("The inventory has errors, which the summary lists.", "invalid_inventory")
             raise Error("\n".join(inventory_errors(self.plan.errors)), "invalid_inventory")
-        if self.brief.scope.playbook == ROLE:
+        if self.brief.scope.is_role:
             self.require_no_delegation()
         node = self.folder.membership(self.host)
         if node is None:
@@ -80,7 +83,7 @@ class NodeAction(Action):
             raise NothingToDoError("It is listed in etchosts_known_down.")
         if lost := self.log.lost:
             was_shown = any(result.lost and result.failed for result in self.log.results)
-            if was_shown and self.brief.scope.playbook != ROLE:
+            if was_shown and not self.brief.scope.is_role:
                 raise NothingToDoError("An earlier task has failed on it.")
             raise Error(lost.detail, lost.kind)
         self._require_no_failed_restart()
@@ -129,12 +132,18 @@ class NodeAction(Action):
         desired: Desired = node_options(self.variables, []).desired
         return {
             "kubeconfig": self.variables.get("etchosts_kubeconfig", values.path),
-            "table": pack(unpacked(self.brief.table)["table"]),
+            "table": pack(self.plan.decision.table.hosts + self.plan.decision.table.services),
             "markers": [desired.marker, *desired.adopt],
         }
 
     def run_module(self, name: str, arguments: Mapping[str, object]) -> Result:
-        returned = self.module(f"kubehosts.cluster.{name}", arguments)
+        return self._shown(self.module(f"kubehosts.cluster.{name}", arguments))
+
+    def run_program(self, program: Program, request: Mapping[str, object], packed_part: str = "") -> Result:
+        return self._shown(self.program(program, request, packed_part))
+
+    def _shown(self, returned: Result) -> Result:
+        """Have the task show what a module has changed, and return the module's result."""
         shown: Result = {key: returned[key] for key in ("diff", "ansible_facts", "warnings") if key in returned}
         self.shown = {**self.shown, **shown, "changed": bool(returned.get("changed") or self.shown.get("changed"))}
         return returned
@@ -144,9 +153,9 @@ class NodeAction(Action):
         return bool(self.variables.get("rolling_restart_force", values.flag))
 
     def restart_apiserver(self, reconnect: bool) -> RestartResult:
-        """With `reconnect`, the cause is a connection to the wrong kubelet, and not a stale copy of the file."""
+        """With `reconnect`, restart it even though its copy of the file is right by now."""
         # One at a time, even in a task without `throttle`, or under a strategy that ignores it.
-        with self.folder.locked("restart"):
+        with self.folder.locked(Shelf.RESTART):
             self._require_no_failed_restart()
             arguments = {
                 **self.apiserver_options(),
@@ -158,7 +167,7 @@ class NodeAction(Action):
             return self.restart("control_plane_restart", arguments)
 
     def restart(self, module: str, arguments: Mapping[str, object]) -> RestartResult:
-        written = self.log.visit("write")
+        written = self.log.visit(Stage.WRITE)
         common = {
             "force": self.restart_is_forced,
             "timeout": self.variables.get("rolling_restart_timeout", values.seconds) or _DEFAULT_TIMEOUT,

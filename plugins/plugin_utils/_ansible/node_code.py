@@ -1,41 +1,79 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The code that runs on a node, in the two forms that it travels in: for a visit, and as the guard's program.
+"""The code that runs on a node, in the two forms that it travels in: for one program, and as the guard's zipapp.
 
 The same sources give the same bytes, on any controller.
 """
 
 from __future__ import annotations
 
+import enum
 import io
+import re
 import zipfile
 import zlib
 from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...module_utils._base.records import packed
-from .run_folder import scratch
+from .run_folder import Shelf, scratch
 
-# The packages of module_utils that a visit or the guard may import.
-PACKAGES = (
-    *("_base", "_hosts", "_system", "_safefile", "_pods", "_owners", "_distros", "_nodefile", "_guard", "_visit"),
-    *("_kubeapi", "_dns"),
-)
 _SOURCES = Path(__file__).parents[2] / "module_utils"
+_RELATIVE_IMPORT = re.compile(r"(?m)^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)")
 _GUARD_MAIN = "from kubehosts._guard.daemon.main import main\n\nmain()\n"
 
 
-def sources() -> dict[str, str]:
-    paths = sorted(path for package in PACKAGES for path in (_SOURCES / package).rglob("*.py"))
-    found = {f"kubehosts/{path.relative_to(_SOURCES)}": path.read_text(encoding="utf-8") for path in paths}
-    return {"kubehosts/__init__.py": "", **found}
+class Program(enum.StrEnum):
+    """The modules of module_utils/_visit that the module etchosts_node can run."""
+
+    VISIT = enum.auto()
+    CLUSTER_VIEW = enum.auto()
+    MACHINE = enum.auto()
+    KUBELETS = enum.auto()
+    STORED_TABLE = enum.auto()
+    FOLLOWER = enum.auto()
+    GUARD_PROGRAM = enum.auto()
+    GUARD_TOKEN = enum.auto()
+    IMAGE = enum.auto()
+
+
+def sources(roots: Iterable[Path]) -> dict[str, str]:
+    """Return the text of these files and of all that they import, by the paths that they have on a node."""
+    texts: dict[Path, str] = {}
+    waiting = list(roots)
+    while waiting:
+        path = waiting.pop()
+        if path not in texts:
+            texts[path] = path.read_text(encoding="utf-8")
+            waiting += _imported_by(path, texts[path])
+    return {"kubehosts/__init__.py": ""} | {
+        f"kubehosts/{path.relative_to(_SOURCES)}": texts[path] for path in sorted(texts)
+    }
+
+
+def _imported_by(path: Path, text: str) -> Iterator[Path]:
+    yield from (folder / "__init__.py" for folder in path.parents if _SOURCES in folder.parents)
+    for dots, module, names in _RELATIVE_IMPORT.findall(text):
+        stem = path.parents[len(dots) - 1].joinpath(*module.split("."))
+        if stem.is_dir():
+            candidates = (stem / f"{name}.py" for name in re.findall(r"\w+", names))
+            yield from filter(Path.exists, candidates)
+        else:
+            yield stem.with_suffix(".py")
+
+
+def sources_of(program: Program) -> dict[str, str]:
+    return sources([_SOURCES / "_visit" / f"{program}.py"])
 
 
 def build_guard() -> bytes:
     """Return the guard's zipapp. It is not compressed, which would make its bytes depend on the controller's zlib."""
+    # The guard imports some of its parts only when it needs them.
+    roots = [*_SOURCES.glob("_guard/daemon/*.py"), _SOURCES / "_guard/access.py"]
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
-        for name, text in {"__main__.py": _GUARD_MAIN, **sources()}.items():
+        for name, text in {"__main__.py": _GUARD_MAIN, **sources(roots)}.items():
             writer.writestr(zipfile.ZipInfo(name), text)
     return archive.getvalue()
 
@@ -43,13 +81,13 @@ def build_guard() -> bytes:
 # The first host that needs one of these makes it for all.
 
 
-def packed_sources() -> str:
-    return scratch().once("sources", lambda: packed(sources()))
+def packed_sources(program: Program) -> str:
+    return scratch().once(Shelf.SOURCES, lambda: packed(sources_of(program)), program)
 
 
-def packed_program() -> str:
-    return scratch().once("program", lambda: b64encode(zlib.compress(build_guard())).decode())
+def packed_guard() -> str:
+    return scratch().once(Shelf.GUARD, lambda: b64encode(zlib.compress(build_guard())).decode())
 
 
-def program_checksum() -> int:
-    return scratch().once("program-checksum", lambda: zlib.crc32(build_guard()))
+def guard_checksum() -> int:
+    return scratch().once(Shelf.GUARD_CHECKSUM, lambda: zlib.crc32(build_guard()))

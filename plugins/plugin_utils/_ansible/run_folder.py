@@ -7,6 +7,7 @@ Ansible runs each task on each host in a process of its own. These folders are i
 
 from __future__ import annotations
 
+import enum
 import fcntl
 import hashlib
 import json
@@ -26,35 +27,77 @@ from . import private
 T = TypeVar("T")
 
 
+class Shelf(enum.StrEnum):
+    """What a folder holds. Some shelves have a value for each key."""
+
+    # For all runs: the code for nodes.
+    SOURCES = enum.auto()
+    GUARD = enum.auto()
+    GUARD_CHECKSUM = enum.auto()
+
+    # The Plan, the Answers that it was derived with, its Brief, and each node's Membership.
+    PLAN = enum.auto()
+    PLANNED_WITH = enum.auto()
+    BRIEF = enum.auto()
+    MEMBERSHIPS = enum.auto()
+    # The Nodes that the inventory plugin has listed afresh.
+    UNCACHED = enum.auto()
+    # The hosts that have a local connection, and are not this machine.
+    HOSTS_ELSEWHERE = enum.auto()
+
+    # Errands: all so far, the open ones by the host that runs them, and each one's request, Answer and facts.
+    SENT = enum.auto()
+    SHARES = enum.auto()
+    REQUEST = enum.auto()
+    ANSWER = enum.auto()
+    FACTS = enum.auto()
+
+    # Each host's TaskResults, whether a visit has found what the decision did not know, and whether that was read.
+    RESULTS = enum.auto()
+    NEWS = enum.auto()
+    REVIEWED = enum.auto()
+    # The restart that is under way has this one's lock, and one that failed leaves its Finding.
+    RESTART = enum.auto()
+
+    # The host that has shown the inventory's errors, and those that have come to a role's summary.
+    TOLD_OF_ERRORS = enum.auto()
+    FINISHED = enum.auto()
+    # The Report, and the hosts that fail for it.
+    REPORT = enum.auto()
+    FAILURES = enum.auto()
+
+
 class Folder:
-    """Named JSON values, which all of Ansible's processes can read and write."""
+    """JSON values, which all of Ansible's processes can read and write."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @contextmanager
-    def locked(self, name: str) -> Iterator[None]:
-        with (self.path / f"{name}.lock").open("w") as file:
+    def locked(self, shelf: Shelf, key: str = "") -> Iterator[None]:
+        with (self.path / f"{shelf}-{key}.lock").open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 
-    def get(self, name: str) -> Any:
+    def get(self, shelf: Shelf, key: str = "") -> Any:
         with suppress(FileNotFoundError):
-            return json.loads((self.path / f"{name}.json").read_bytes())
+            return json.loads((self.path / f"{shelf}-{key}.json").read_bytes())
         return None
 
-    def set(self, name: str, value: object) -> None:
-        partial = self.path / f"{name}.{os.getpid()}"
+    def set(self, shelf: Shelf, value: object, key: str = "") -> None:
+        partial = self.path / f"{shelf}-{key}.{os.getpid()}"
         partial.write_text(json.dumps(value))
-        partial.replace(self.path / f"{name}.json")
+        partial.replace(self.path / f"{shelf}-{key}.json")
 
-    def once(self, name: str, make: Callable[[], T]) -> T:
+    def once(self, shelf: Shelf, make: Callable[[], T], key: str = "") -> T:
         """Return what the first caller made."""
-        value: T = self.get(name)
+        value: T = self.get(shelf, key)
         if value is None:
-            with self.locked(name):
-                if (value := self.get(name)) is None:
-                    self.set(name, value := make())
+            with self.locked(shelf, key):
+                value = self.get(shelf, key)
+                if value is None:
+                    value = make()
+                    self.set(shelf, value, key)
         return value
 
 
@@ -111,35 +154,39 @@ class RunFolder(Folder):
                 (self.path.parent / f"in-{file_name(host)}").unlink(missing_ok=True)
 
     def store(self, plan: Plan) -> None:
-        lines = (f"\n{json.dumps(node)} {json.dumps(own)}" for node, own in memberships(plan).items())
-        self.set("nodes", "".join(lines))
-        self.set("brief", to_wire(Brief.of(plan)))
-        self.set("plan", to_wire(plan))
+        lines = (f"\n{json.dumps(node)} {json.dumps(membership)}" for node, membership in memberships(plan).items())
+        self.set(Shelf.MEMBERSHIPS, "".join(lines))
+        self.set(Shelf.PLAN, to_wire(plan))
+        self.set(Shelf.BRIEF, to_wire(Brief.of(plan)))
 
     def plan(self) -> Plan:
-        return Plan.from_wire(self.get("plan"))
+        return Plan.from_wire(self.get(Shelf.PLAN))
 
     def brief(self) -> Brief:
-        return Brief.from_wire(self.get("brief"))
+        return Brief.from_wire(self.get(Shelf.BRIEF))
 
     def membership(self, host: str) -> Membership | None:
         """Return None for a host that is not a node. Only its own line is parsed."""
-        line = self.get("nodes").partition(f"\n{json.dumps(host)} ")[2].partition("\n")[0]
+        line = self.get(Shelf.MEMBERSHIPS).partition(f"\n{json.dumps(host)} ")[2].partition("\n")[0]
         return Membership(*json.loads(line)) if line else None
 
     def add(self, host: str, result: TaskResult) -> None:
-        name = f"results-{file_name(host)}"
-        self.set(name, [*(self.get(name) or ()), to_wire(result)])
+        """Add a result to the host's log. That of a repeated visit takes the place of the visit before."""
+        log = self.log(host)
+        earlier = [other for other in log.results if not (result.is_repeat and other is log.last_visit)]
+        self.set(Shelf.RESULTS, to_wire([*earlier, result]), file_name(host))
         if result.lost and result.lost.kind == "restart_failed":
-            self.set("stopped", to_wire(result.lost._replace(host=host)))
+            self.set(Shelf.RESTART, to_wire(result.lost._replace(host=host)))
+        if result.has_news:
+            self.set(Shelf.NEWS, True)
 
     def log(self, host: str) -> Log:
-        return Log([TaskResult.from_wire(result) for result in self.get(f"results-{file_name(host)}") or ()])
+        return Log([TaskResult.from_wire(result) for result in self.get(Shelf.RESULTS, file_name(host)) or ()])
 
     def stopped_by(self) -> Finding | None:
         """Return the failed restart after which no other is made."""
-        found = self.get("stopped")
-        return found and Finding(**found)
+        stored = self.get(Shelf.RESTART)
+        return stored and Finding(**stored)
 
     def so_far(self) -> Run:
         plan = self.plan()

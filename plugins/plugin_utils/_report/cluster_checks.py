@@ -8,10 +8,11 @@ import shlex
 from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ...module_utils._base.errors import some
-from ...module_utils._base.finding import SCALE, Finding
-from ...module_utils._control.records import ClusterInfo, KubeletCheck
-from ...module_utils._hosts.syntax import is_address, normal_address
+from ...module_utils._base.finding import SCALE, UPDATE_CHECKOUT, Finding
+from ...module_utils._control.records import BY_NAME, ClusterInfo, KubeletCheck
+from ...module_utils._hosts.syntax import is_address
 from .._table import rows
+from .._table.cluster import usable_addresses
 from .._table.member import GUESSES
 from .._table.plan import Plan
 from .._table.rows import Row
@@ -19,14 +20,11 @@ from .._table.rows import Row
 
 def check_cluster(plan: Plan, checks: Mapping[str, ClusterInfo], followed: Container[str] = ()) -> Iterator[Finding]:
     """Compare the Nodes with the inventory."""
-    for host, check in checks.items():
-        if check.present and not check.available:
-            yield Finding("api_unavailable", check.reason, host=host)
     named = rows.by_name(plan.hosts)
     owners = {address: row.owner for row in reversed(plan.hosts) for address in row.addresses}
     joined = set()
     for name, node in {node.name: node for check in checks.values() for node in check.nodes}.items():
-        internal = [normal_address(address) for address in node.internal_ips]
+        internal = usable_addresses(node.internal_ips)
         row, owner = named.get(name), next((owners[address] for address in internal if address in owners), None)
         joined.add(row.owner if row else owner)
         if row is None and owner:
@@ -52,7 +50,7 @@ def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
     return Finding(
         "node_address_mismatch",
         f"its InternalIP is {some(internal)}, but the inventory says {address} (from {source}).",
-        f"correct kubelet's --node-ip, or {change} and run {SCALE}",
+        f"{change} and run {SCALE}. If the inventory is right, correct kubelet's --node-ip",
         row.owner,
     )
 
@@ -60,6 +58,7 @@ def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
 def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Finding]:
     """Report each apiserver's attempts to reach the kubelets."""
     named = rows.by_name(plan.hosts)
+    expected_down = {name for name, row in named.items() if row.owner in plan.selection.known_down}
     for host, check in checks.items():
         # A Node that is neither ready nor in the inventory was removed but not deleted. Its name is meant to be gone.
         nodes = [node for node in check.nodes if node.ready or node.name in named]
@@ -67,7 +66,7 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Fi
         unresolved = [node.target for node in nodes if node.status == "unresolved"]
         for names, fix in (
             ([name for name in unresolved if name in named], None),
-            ([name for name in unresolved if name not in named], f"add them to the inventory, then run {SCALE}"),
+            ([name for name in unresolved if name not in named], UPDATE_CHECKOUT),
         ):
             if names:
                 detail = f"the apiserver can't resolve {some(names)}. It dials by name because of {types}."
@@ -76,19 +75,34 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Fi
             if node.status in ("wrong_node", "bad_certificate"):
                 row = named.get(node.target)
                 yield _misled(node, host, row is not None and not set(row.addresses).isdisjoint(node.internal_ips))
-        if down := [node.name for node in nodes if node.status == "down"]:
+        silent = [node for node in nodes if node.status == "down"]
+        for node in silent:
+            if _should_answer(node, expected_down):
+                detail = f"the Node {node.name} is Ready, but the apiserver can't reach it by its name: {node.error}"
+                yield Finding("apiserver_cannot_reach", detail, host=host)
+        if down := [node.name for node in silent if not _should_answer(node, expected_down)]:
             yield Finding("kubelet_down", f"the apiserver gets no answer from the kubelet of {some(down)}.", host=host)
-        if unchecked := {node.name: node.error for node in nodes if node.status == "unchecked"}:
-            first, cause = next(iter(unchecked.items()))
-            detail = f"the apiserver's way to {some(list(unchecked))} was not checked. For {first}: {cause}"
-            yield Finding("failed" if "time ran out" in cause else "check_skipped", detail, host=host)
+        if unchecked := [node for node in nodes if node.status == "unchecked"]:
+            yield _not_checked(unchecked, host)
+
+
+def _not_checked(nodes: Sequence[KubeletCheck], host: str) -> Finding:
+    first = max(nodes, key=lambda node: node.out_of_time)
+    names = some([node.name for node in nodes])
+    detail = f"the apiserver's way to {names} was not checked. For {first.name}: {first.error}"
+    return Finding("failed" if first.out_of_time else "check_skipped", detail, host=host)
+
+
+def _should_answer(node: KubeletCheck, expected_down: Container[str]) -> bool:
+    """Whether a silent kubelet is our business. A machine that was just switched off stays Ready for a while."""
+    return node.ready and not is_address(node.target) and node.name not in expected_down
 
 
 def need_for_names(checks: Mapping[str, ClusterInfo]) -> list[str] | None:
     """Return what in this cluster goes by name. None if no apiserver has answered."""
     answered = [check for check in checks.values() if check.available]
     by_name = any(node.target and not is_address(node.target) for check in answered for node in check.nodes)
-    kubelets = ["the apiservers reach kubelets by name, for kubectl logs and exec"] * by_name
+    kubelets = [BY_NAME] if by_name else []
     # Each control plane may give other names for the same use.
     others = {use.partition(" (")[0]: use for check in reversed(answered) for use in check.uses_of_names}
     return [*kubelets, *others.values()] if answered else None

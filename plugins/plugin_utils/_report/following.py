@@ -4,76 +4,103 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
 from ...module_utils._base.errors import some
-from ...module_utils._base.finding import SCALE, Finding
-from ...module_utils._guard.state import GuardResult
-from .run import Run, Shared
+from ...module_utils._base.finding import BRING_API_BACK, SCALE, Finding
+from ...module_utils._visit.records import NodeResult
+from .._table.plan import Playbook
+from .finishing import needs_old_reader, table_is_over
+from .run import Purpose, Run
 
-_NOT_ASKED = Shared("", problem="no control plane could be asked")
 _LATER = "If its guard follows the cluster's table, it gets the names from there"
 
 
 def following_findings(run: Run) -> Iterator[Finding]:
-    followers = {node: guard for node, guard in run.guards.items() if guard.follows_cluster}
-    if followers:
-        yield from _after_writing(run, followers) if run.written else _after_audit(run, followers)
-    removed = run.on_cluster.get("remove")
-    if removed and removed.problem:
-        detail = f"the table and its token may be left in the cluster: {removed.problem.rstrip('.')}."
-        yield Finding("guard_account_left", detail, f"{SCALE} -e etchosts_follow_cluster=false")
-    elif removed and removed.changed:
-        yield Finding("guard_changed", "the table, its token and its roles are removed from the cluster.")
+    yield from _about_storing(run) if run.written else _about_comparing(run)
+    yield from _about_removal(run)
     if run.followed:
-        who = "every node that follows the cluster's table knows" if followers else "only the control planes know"
+        is_shared = run.plan.decision.is_shared
+        who = "every node that follows the cluster's table knows" if is_shared else "only the control planes know"
         yield Finding("node_followed", f"{who} {some(run.followed, 40)}.")
+    for errand in (*run.errands(Purpose.STORE), *run.errands(Purpose.COMPARE_TABLE)):
+        if errand.stored and errand.stored.coredns_problem:
+            yield Finding("suspect_setting", f"{errand.stored.coredns_problem}.", "add the line reload to the Corefile")
 
 
-def _after_writing(run: Run, followers: Iterable[str]) -> Iterator[Finding]:
-    stored = run.on_cluster.get("store", _NOT_ASKED)
-    if stored.problem:
-        yield Finding("table_not_stored", f"the table was not stored in the cluster: {stored.problem.rstrip('.')}.")
-    elif stored.changed:
+def _about_storing(run: Run) -> Iterator[Finding]:
+    if any(errand.stored and errand.stored.changed for errand in run.errands(Purpose.STORE)):
         yield Finding("table_stored", "the table is stored in the cluster, for the guards to follow.")
-    for node in followers:
-        given = run.logs[node].shared("token")
-        if given and given.problem:
-            yield Finding("node_behind", f"it will miss changes between runs: {given.problem}", host=node)
-        elif not (given or stored.problem or run.guards[node].table_token or not run.guards[node].active):
-            yield Finding("node_behind", "its guard has not been given the token for the cluster's table.", host=node)
+    elif run.plan.decision.is_shared and run.plan.cluster.is_blind:
+        detail = "the table was not stored in the cluster, since that could not be asked."
+        yield Finding("table_not_stored", detail, BRING_API_BACK)
 
 
-def _after_audit(run: Run, followers: Mapping[str, GuardResult]) -> Iterator[Finding]:
-    audited = run.on_cluster.get("audit", _NOT_ASKED)
-    if audited.problem:
-        yield Finding("check_skipped", f"the cluster's table was not checked: {audited.problem.rstrip('.')}.")
-    elif audited.drift:
-        yield Finding("table_not_stored", f"{audited.drift}.", SCALE)
-    for node, guard in followers.items():
-        if guard.revision < audited.revision:
-            detail = f"its file has the revision {guard.revision}, and the cluster's table has {audited.revision}."
-            yield Finding("node_behind", detail, host=node)
-        elif not guard.table_token and not _has_said_why(run, node):
-            yield Finding("node_behind", "its guard is not watching the cluster's table.", host=node)
+def _about_comparing(run: Run) -> Iterator[Finding]:
+    for errand in run.errands(Purpose.COMPARE_TABLE)[-1:]:
+        if errand.stored is None:
+            yield Finding(
+                "table_not_stored", f"the cluster's table could not be checked: {errand.problem.rstrip('.')}."
+            )
+        elif errand.stored.only_pods_differ:
+            yield Finding("guard_outdated", f"{errand.stored.drift}.")
+        elif errand.stored.drift:
+            yield Finding("table_not_stored", f"{errand.stored.drift}.", SCALE)
 
 
-def _has_said_why(run: Run, node: str) -> bool:
-    visit = run.logs[node].visit("verify")
-    return visit is not None and any(finding.kind == "node_behind" for finding in visit.findings)
-
-
-def about_left_out(run: Run, node: str) -> Finding | None:
-    """Return what takes the place of `left_out` for a node outside the limit, if this run has stored the table."""
-    stored, checked = run.on_cluster.get("store"), run.logs[node].shared("check")
-    if not stored or stored.problem:
-        return None
-    if checked and checked.problem:
-        detail = f"not updated, since it is outside --limit and has not followed: {checked.problem}"
-        return Finding("left_out", detail, host=node)
-    if checked:
-        return Finding(
-            "node_has_followed", "it is outside --limit, but its guard has followed the cluster's table.", host=node
+def _about_removal(run: Run) -> Iterator[Finding]:
+    cluster = run.plan.cluster
+    for purpose, objects in (
+        (Purpose.REMOVE_TABLE, "the table and its roles"),
+        (Purpose.REMOVE_READER, "the account kubehosts-reader and its token, which no guard needs any more,"),
+    ):
+        for errand in run.errands(purpose):
+            if errand.stored is None:
+                detail = f"{objects} may be left in the cluster: {errand.problem.rstrip('.')}."
+                yield Finding("guard_account_left", detail, f"mend the cause, then run {SCALE}")
+            elif errand.stored.changed:
+                yield Finding("guard_changed", f"{objects} are removed from the cluster.")
+    if table_is_over(run) and cluster.is_blind and any(guard.followed_cluster for guard in run.guards.values()):
+        detail = "the table is left in the cluster, since that could not be asked."
+        yield Finding("guard_account_left", detail, BRING_API_BACK)
+    if table_is_over(run) and cluster.has_table:
+        yield from _about_guards_left(run)
+    elif cluster.has_old_reader and run.has_written_all and needs_old_reader(run):
+        holders = some(needs_old_reader(run))
+        detail = f"the account kubehosts-reader stays, since a guard of release 2.0 may use it on {holders}."
+        yield Finding(
+            "guard_account_left", detail, f"replace those nodes, or have them up and in the inventory for {SCALE}"
         )
-    when = " once it is back" if run.logs[node].shared("unreachable") else ""
-    return Finding("node_will_follow", f"it was left out, and was not checked. {_LATER}{when}.", host=node)
+
+
+def _about_guards_left(run: Run) -> Iterator[Finding]:
+    stays = "keeps its lines, and asks the API ever more rarely"
+    action = "uninstall" if run.playbook is Playbook.UNINSTALL else "scale"
+    if unlisted := run.plan.cluster.unlisted_nodes:
+        detail = (
+            f"a guard stays on any of these Nodes that has one, and {stays}: {some(unlisted, limit=len(unlisted))}."
+        )
+        yield Finding("guard_left", detail, f"replace those nodes, or run {action} with an inventory that has them")
+    for node in run.plan.selection.known_down:
+        yield Finding("guard_left", f"its guard stays, and {stays}.", f"run {action} again when it is back", node)
+
+
+def checked_follower(run: Run, node: str) -> NodeResult | None:
+    """Return what an audit of a node outside the limit found, once its guard had the table."""
+    errand = run.logs[node].errand(Purpose.FOLLOWER)
+    return errand.follower if errand else None
+
+
+def about_left_out(run: Run, node: str, has_faults: bool) -> Finding | None:
+    """Return what takes the place of `left_out` for a node outside the limit, if this run has stored the table."""
+    if not run.has_stored:
+        return None
+    checked = run.logs[node].errand(Purpose.FOLLOWER)
+    if checked is None or checked.kind == "unreachable":
+        when = " once it is back" if checked else ""
+        return Finding("node_will_follow", f"it was left out, and was not checked. {_LATER}{when}.", host=node)
+    if checked.problem or has_faults:
+        cause = checked.problem or "it has the table, but not every name resolves there."
+        return Finding("left_out", f"not updated, since it is outside --limit and has not followed: {cause}", host=node)
+    detail = "it is outside --limit, but its guard has followed the cluster's table."
+    return Finding("node_has_followed", detail, host=node)

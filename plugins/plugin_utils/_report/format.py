@@ -67,6 +67,8 @@ class Report(TypedDict):
     restarted: list[RestartedService]
     refreshed: list[RefreshedPod]
     coredns: CoreDns | None
+    stored_table: ChangeGroup | None
+    not_looked_at: list[str]
     needs_names_because: list[str] | None
     skipped_checks: list[str]
     findings: list[GradedFinding]

@@ -7,18 +7,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._hosts.conflicts import Conflict
 from ...module_utils._nodefile.findings import fix_in_another_block
 from ...module_utils._pods.refresh import PodState
+from ...module_utils._visit.answers import ApiState
+from ...module_utils._visit.records import Stage
 from .._table import rows
-from .._table.plan import ROLE, Plan
+from .._table.plan import Brief, Plan, Playbook
 from . import changes
 from .cluster_checks import check_cluster, check_kubelets
 from .dns import dns_findings
-from .following import about_left_out, following_findings
+from .following import about_left_out, checked_follower, following_findings
 from .format import ChangeGroup
-from .kinds import ERROR, NOTE, WARNING
+from .kinds import ERROR, KINDS, NOTE, WARNING
 from .run import Log, Run
 
 _MENDED_BY_WRITING = {
@@ -36,9 +39,13 @@ class Graded(NamedTuple):
 
 def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
     yield from map(Graded, run.plan.findings)
-    if run.plan.errors or (run.playbook == "preview" and run.plan.selection.nodes):
+    if run.plan.errors or (run.playbook is Playbook.PREVIEW and run.plan.selection.nodes):
+        return
+    yield from _about_the_decision(run)
+    if run.is_refused or (run.plan.decision.refusals and Stage.WRITE in run.stages and not run.written):
         return
     yield from _about_the_run(run)
+    yield from _about_the_api(run)
     yield from _about_files(run)
     yield from (Graded(finding) for group in drift for finding in changes.drift(group))
     for node, log in run.logs.items():
@@ -48,8 +55,42 @@ def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
     yield from map(Graded, following_findings(run))
     yield from map(Graded, check_cluster(run.plan, run.checks, set(run.followed)))
     # A dry run has written nothing, so the names that it would add can't resolve yet.
-    if not (run.check_mode and "write" in run.stages):
+    if not (run.check_mode and Stage.WRITE in run.stages):
         yield from map(Graded, check_kubelets(run.plan, run.checks))
+
+
+def _about_the_decision(run: Run) -> Iterator[Graded]:
+    decision = run.plan.decision
+    writes = Stage.WRITE in run.stages
+    # An audit shows a large loss as the drift that it is.
+    yield from (Graded(refusal, ERROR) for refusal in decision.refusals if writes or refusal.kind != "loss_guard")
+    visited = [*run.written, *run.audited]
+    for finding in decision.findings if visited else ():
+        if finding.kind == "entry_missing":
+            for node in visited:
+                yield Graded(finding._replace(host=node), ERROR if _owes_every_name(run, node) else None)
+        else:
+            yield Graded(finding)
+    stamp = Brief.of(run.plan).stamp.table if run.written and run.plan.scope.is_role else None
+    for node in run.written if stamp else ():
+        if run.logs[node].last_visit.stamp.table != stamp:
+            detail = "it was written before another node showed a line that belongs in the table."
+            yield Graded(Finding("left_out", detail, "run the playbook kubehosts.cluster.scale", node), WARNING)
+
+
+def _about_the_api(run: Run) -> Iterator[Graded]:
+    """A cluster that exists and could not be asked fails a run that verifies. One that is not built yet does not."""
+    cluster = run.plan.cluster
+    has_answered = any(check.available for check in run.checks.values())
+    severity = ERROR if Stage.VERIFY in run.stages and not has_answered and not run.stopped else WARNING
+    unavailable = {host: check.reason for host, check in run.checks.items() if check.present and not check.available}
+    for host, reason in unavailable.items():
+        yield Graded(Finding("api_unavailable", reason, host=host), severity)
+    exists = cluster.api is ApiState.DOWN or (cluster.api is ApiState.UNKNOWN and run.shows_a_cluster)
+    if exists and not unavailable and run.playbook is not Playbook.UNINSTALL:
+        yield Graded(
+            Finding("api_unavailable", f"the cluster could not be asked. {some(cluster.reasons, 3)}"), severity
+        )
 
 
 def _about_the_run(run: Run) -> Iterator[Graded]:
@@ -64,21 +105,27 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
                 "known_down", "it is in etchosts_known_down, so it was not contacted, and its line stays.", host=host
             )
         )
-    if run.in_play.isdisjoint(run.active) or (not run.stages and run.playbook == ROLE):
+    if run.in_play.isdisjoint(run.active) or (not run.stages and run.plan.scope.is_role):
         detail = "no node was worked on. Check the inventory (-i), its groups, --limit and the errors above."
         yield Graded(Finding("nothing_ran", detail))
     elif not run.stages:
-        yield Graded(Finding("nothing_ran", _NO_STAGE), WARNING)
+        yield _about_no_stage(run)
+        return
+    if run.playbook is Playbook.UNINSTALL and not run.plan.covers_all_nodes:
+        # The other nodes keep their names, which is what a limit is for here.
+        yield from _about_missed(run, "the node was not updated")
         return
     outside, severity = (
         f"the node was not {'checked' if run.read_only else 'updated'}",
-        None if "verify" in run.stages else WARNING,
+        None if Stage.VERIFY in run.stages else WARNING,
     )
-    no_visit = run.stages and run.stages <= {"restart", "restart_worker", "reconnect", "dns"}
+    no_visit = run.stages and run.stages <= {Stage.RESTART, Stage.RESTART_WORKER, Stage.RECONNECT, Stage.DNS}
     for node in run.control_planes if no_visit else run.active:
         if node not in run.in_play and node not in run.lost and node not in selection.known_down:
             left_out = Finding("left_out", f"{outside}, since it is outside --limit or the play's hosts.", host=node)
-            finding = about_left_out(run, node) or left_out
+            faults = list(_about_follower(run, node))
+            yield from faults
+            finding = about_left_out(run, node, has_faults=bool(faults)) or left_out
             yield Graded(finding, severity if finding.kind == "left_out" else None)
     joined = [(node.name, node.internal_ips) for check in run.checks.values() for node in check.nodes]
     for host in dict.fromkeys(
@@ -87,11 +134,37 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
         detail = f"{outside}, though the cluster has it as a Node."
         fix = f"add it to the group etchosts_nodes, and run {SCALE}" if selection.nodes_chosen else None
         yield Graded(Finding("left_out", detail, fix, host), severity)
+    yield from _about_missed(run, outside)
+
+
+def _about_no_stage(run: Run) -> Graded:
+    if run.playbook is Playbook.AUDIT and run.plan.scope.is_direct:
+        return Graded(Finding("nothing_ran", "audit has no tags, so nothing was checked.", "run it without --tags"))
+    return Graded(Finding("nothing_ran", _NO_STAGE), WARNING)
+
+
+def _about_follower(run: Run, node: str) -> Iterator[Graded]:
+    """Yield the errors that an audit finds on a node outside the limit, once its guard has the table."""
+    visit = checked_follower(run, node)
+    if not (visit and visit.file):
+        return
+    graded = [
+        *map(Graded, (*visit.file.findings, *visit.findings)),
+        *_about_conflicts(run, node, visit.file.conflicts, written=False),
+        *(Graded(finding) for group in changes.grouped({node: visit.file}) for finding in changes.drift(group)),
+        *(found for pod in visit.pods for found in _about_pod(pod, repairs=False, severity=None)),
+    ]
+    for finding, severity in graded:
+        if (severity or KINDS[finding.kind].writing) == ERROR:
+            yield Graded(finding._replace(host=node), ERROR)
+
+
+def _about_missed(run: Run, outside: str) -> Iterator[Graded]:
     for node in sorted(run.missed):
         finding = Finding(
             "left_out", f"{outside}, since a task was skipped or failed there. See the output above.", host=node
         )
-        yield Graded(finding, WARNING if run.playbook == ROLE else ERROR)
+        yield Graded(finding, WARNING if run.plan.scope.is_role else ERROR)
 
 
 def _about_files(run: Run) -> Iterator[Graded]:
@@ -99,8 +172,7 @@ def _about_files(run: Run) -> Iterator[Graded]:
         for finding in file.findings:
             if finding.kind in _MENDED_BY_WRITING:
                 finding = Finding(finding.kind, finding.detail + _MENDED_BY_WRITING[finding.kind], "")
-            unresolved = finding.kind == "entry_missing" and _owes_every_name(run, node)
-            yield Graded(finding._replace(host=node), ERROR if unresolved else None)
+            yield Graded(finding._replace(host=node))
         yield from _about_conflicts(run, node, file.conflicts, written=True)
     for node, file in run.audited.items():
         yield from (Graded(finding._replace(host=node)) for finding in file.findings)
@@ -110,14 +182,14 @@ def _about_files(run: Run) -> Iterator[Graded]:
 def _owes_every_name(run: Run, node: str) -> bool:
     """Whether the run vouches for a real node's names, and was not told to do without some host."""
     is_real = run.logs[node].has_apiserver is not None
-    return is_real and "verify" in run.stages and not run.plan.selection.known_down
+    return is_real and Stage.VERIFY in run.stages and not run.plan.selection.known_down
 
 
 def misleading_conflicts(plan: Plan, node: str, conflicts: Iterable[Conflict]) -> list[Conflict]:
     """Return those that send another node's name elsewhere. Any other disagreement may be meant."""
     nodes = set(plan.selection.nodes) - {node}
     named = rows.by_name(row for row in plan.hosts if row.owner in nodes)
-    unlisted = {row.owner for row in plan.unlisted_nodes}
+    unlisted = set(plan.cluster.unlisted_nodes)
     return [
         one
         for one in conflicts
@@ -138,16 +210,16 @@ def _about_conflicts(run: Run, node: str, conflicts: Sequence[Conflict], written
 
 def _about_pods(run: Run, log: Log) -> Iterator[Graded]:
     # A pod that could not be refreshed fails a run. One that it was told to leave does not.
-    severity = None if "verify" in run.stages and (run.read_only or "refresh" in run.stages) else WARNING
+    severity = None if Stage.VERIFY in run.stages and (run.read_only or Stage.REFRESH in run.stages) else WARNING
     apiserver_is_named = False
     for result in log.results:
         yield from map(Graded, (*result.findings, *(result.visit.findings if result.visit else ())))
-        repairs = not {"refresh", "refresh_apiserver"}.isdisjoint(result.stages)
+        repairs = not {Stage.REFRESH, Stage.REFRESH_APISERVER}.isdisjoint(result.stages)
         for pod in result.visit.pods if result.visit else ():
             if not (pod.apiserver and log.apiserver_restarted):
                 yield from _about_pod(pod, repairs, None if repairs else severity)
                 apiserver_is_named |= pod.apiserver and not pod.in_sync
-    if log.apiserver_stale and "refresh" in run.stages and not (run.stopped or log.lost or apiserver_is_named):
+    if log.apiserver_stale and Stage.REFRESH in run.stages and not (run.stopped or log.lost or apiserver_is_named):
         yield Graded(Finding("stale_pod", "the apiserver has a stale copy of the hosts file."), severity)
 
 

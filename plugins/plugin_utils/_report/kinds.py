@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...module_utils._base.finding import AD_HOC, RERUN, SCALE
+from ...module_utils._base.finding import AD_HOC, BRING_API_BACK, RERUN, SCALE, UPDATE_CHECKOUT
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 SEVERITIES = (ERROR, WARNING, NOTE)
@@ -36,12 +36,20 @@ KINDS = {
         "A node could not be reached.",
         ERROR,
         ERROR,
-        f"list it in etchosts_known_down, or bring it back and run {RERUN}",
+        f"check its ansible_host, or bring it back, and run {RERUN}. If it is to stay down, list it in"
+        " etchosts_known_down",
     ),
     "failed": Kind("A step failed on a node.", ERROR, ERROR, f"mend the cause, then run {RERUN}"),
+    "needs_root": Kind("The run does not have root on a node.", ERROR, ERROR, f"{RERUN} -b"),
+    "later_release": Kind("A later release has written the node's guard or the cluster's table.", ERROR, ERROR),
+    "overtaken": Kind("Another run, or a Node, has changed the cluster's table meanwhile.", ERROR, ERROR, RERUN),
     "left_out": Kind("The limit or the play's hosts left a node out.", ERROR, ERROR, RERUN),
     "known_down": Kind("A node is listed in `etchosts_known_down`.", NOTE, NOTE),
     "check_skipped": Kind("A check could not be made.", WARNING, WARNING),
+    # The decision
+    "name_in_use": Kind("The inventory would take a Ready Node's name or line from it.", ERROR, ERROR),
+    "move_waits": Kind("A name keeps its old address, since the move could not be checked yet.", ERROR, ERROR),
+    "removal_waits": Kind("A name stays, since its removal could not be checked yet.", WARNING, WARNING),
     # The block
     "drift_missing": Kind("A name is missing from the file.", ERROR, ERROR, SCALE),
     "drift_wrong": Kind("A name in the block has the wrong address.", ERROR, ERROR, SCALE),
@@ -53,7 +61,7 @@ KINDS = {
         ERROR,
         f"set ip and etchosts_name for that host, or wait until it or the API answers, and run {SCALE}",
     ),
-    "services_kept": Kind("No API answered, so Services keep the entries they had.", WARNING, WARNING),
+    "services_kept": Kind("No API answered, so Services keep the entries they had.", WARNING, WARNING, BRING_API_BACK),
     "loss_guard": Kind("The write would drop or move more than `etchosts_max_loss` allows.", ERROR, ERROR),
     "other_cluster": Kind("The block in the file is another cluster's, and is left alone.", ERROR, ERROR),
     "adopted_kept": Kind("Names from an adopted block stay as plain lines.", NOTE, NOTE),
@@ -63,7 +71,8 @@ KINDS = {
         "A line outside the block gives one of our names another address.",
         WARNING,
         ERROR,
-        f"{SCALE} -e etchosts_on_conflict=remove",
+        f"see which address is right. If the inventory is wrong, correct it. If the line is, run {SCALE} -e"
+        " etchosts_on_conflict=remove",
     ),
     "conflict_removed": Kind("A conflicting name was taken off its line.", NOTE, NOTE),
     "reverse_lookup": Kind(
@@ -94,7 +103,8 @@ KINDS = {
         "The node's host name is not among its names.",
         WARNING,
         WARNING,
-        "set etchosts_name: '{{ ansible_facts.nodename }}' for it in the inventory",
+        "check that its ansible_host leads to the right machine. If so, set etchosts_name: '{{"
+        " ansible_facts.nodename }}' for it in the inventory",
     ),
     "address_not_local": Kind(
         "An address that nobody set is on none of the node's interfaces.",
@@ -106,7 +116,7 @@ KINDS = {
         "The system resolver answers differently from the file.",
         ERROR,
         ERROR,
-        "put files first on the hosts line of /etc/nsswitch.conf, flush nscd, or correct the DNS record",
+        "flush nscd if it runs, or correct the DNS record, or put files first on the hosts line of /etc/nsswitch.conf",
     ),
     "resolver_unchecked": Kind("The system resolver did not answer for every name in time.", WARNING, WARNING),
     # The guard
@@ -138,8 +148,9 @@ KINDS = {
     "guard_no_access": Kind("A guard that should follow Nodes has no token that works.", ERROR, ERROR, SCALE),
     "guard_not_following": Kind("A guard is not watching the Nodes for now, and keeps their lines.", WARNING, WARNING),
     "guard_account_left": Kind("The guards' objects in the cluster could not be removed.", WARNING, WARNING),
+    "guard_left": Kind("A guard stays behind on a node that the run could not visit.", WARNING, WARNING),
     "node_followed": Kind("A Node is not in the inventory, and the control planes' guards follow it.", NOTE, NOTE),
-    "table_stored": Kind("The run stored a new table, token or role in the cluster.", NOTE, NOTE),
+    "table_stored": Kind("The run stored a new table or role in the cluster.", NOTE, NOTE),
     "table_not_stored": Kind(
         "The cluster's copy of the table is missing, damaged or out of date.",
         ERROR,
@@ -165,7 +176,18 @@ KINDS = {
         ERROR,
         f"find the cause with journalctl -u kubelet and in /var/log/pods, mend it, and run {SCALE}",
     ),
-    "api_unavailable": Kind("A control plane's apiserver could not be asked.", WARNING, WARNING),
+    "api_unavailable": Kind(
+        "A control plane's apiserver could not be asked. If none could, that fails a run that verifies.",
+        WARNING,
+        WARNING,
+        BRING_API_BACK,
+    ),
+    "apiserver_cannot_reach": Kind(
+        "A Node is Ready, but its name does not lead an apiserver to its kubelet.",
+        ERROR,
+        ERROR,
+        f"correct the host's address in the inventory, or open the way to its kubelet's port, and run {SCALE}",
+    ),
     "apiserver_cannot_resolve": Kind("An apiserver can't resolve a kubelet's name.", ERROR, ERROR, SCALE),
     "apiserver_wrong_kubelet": Kind("A Node's name leads an apiserver to another Node's kubelet.", ERROR, ERROR),
     "kubelet_certificate_rejected": Kind("An apiserver rejects the certificate of a Node's kubelet.", ERROR, ERROR),
@@ -176,13 +198,14 @@ KINDS = {
         "A Node of the cluster is not in the inventory.",
         WARNING,
         ERROR,
-        f"remove it with kubectl delete node, or add it to the inventory and run {SCALE}",
+        UPDATE_CHECKOUT,
     ),
     "node_name_mismatch": Kind(
         "A Node has an inventory host's address, but none of its names.",
         WARNING,
         ERROR,
-        f"set etchosts_name to the Node's name, then run {SCALE}",
+        "bring your checkout up to date. If the host is that Node, set its etchosts_name to the Node's name, and"
+        f" run {SCALE}",
     ),
     "node_address_mismatch": Kind("A Node's InternalIP is not its address in the inventory.", WARNING, ERROR),
     # CoreDNS
@@ -199,7 +222,8 @@ KINDS = {
         "Something else in the Corefile answers for one of our names.",
         WARNING,
         ERROR,
-        "correct it with kubectl -n kube-system edit configmap coredns, or correct the inventory",
+        "correct the inventory if that is wrong, and otherwise the Corefile, with kubectl -n kube-system edit"
+        " configmap coredns",
     ),
     "dns_cache": Kind(
         "A node-local DNS cache keeps names from pods.",

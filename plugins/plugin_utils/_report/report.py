@@ -8,11 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._base.records import unpacked
+from ...module_utils._visit.records import Stage
+from .._table.plan import Playbook
 from . import changes
 from .cluster_checks import need_for_names
 from .commands import fill
 from .dns import coredns
-from .format import FORMAT_VERSION, NODE_STATES, GradedFinding, LostNames, RefreshedPod, Report, RestartedService
+from .format import (
+    FORMAT_VERSION,
+    NODE_STATES,
+    ChangeGroup,
+    GradedFinding,
+    LostNames,
+    RefreshedPod,
+    Report,
+    RestartedService,
+)
 from .grading import Graded, grade
 from .kinds import ERROR, KINDS, SEVERITIES
 from .run import Run
@@ -21,10 +32,12 @@ from .run import Run
 def make_report(run: Run) -> Report:
     plan, drift = run.plan, changes.grouped(run.audited)
     findings = _grouped(run, grade(run, drift))
-    rows = [] if plan.errors or run.playbook == "uninstall" else [*plan.hosts, *plan.load_balancer, *plan.services]
+    rows = (
+        [] if plan.errors or run.playbook is Playbook.UNINSTALL else [*plan.hosts, *plan.load_balancer, *plan.services]
+    )
     return {
         "format_version": FORMAT_VERSION,
-        "playbook": run.playbook,
+        "playbook": run.playbook.value,
         "check_mode": run.check_mode,
         "ok": not any(finding["severity"] == ERROR for finding in findings),
         "nodes": _nodes(run),
@@ -37,19 +50,40 @@ def make_report(run: Run) -> Report:
         "restarted": list(_restarted(run)),
         "refreshed": list(_refreshed(run)),
         "coredns": coredns(run),
-        "needs_names_because": need_for_names(run.checks),
+        "stored_table": _stored_table(run),
+        "not_looked_at": [] if run.plan.errors else list(plan.cluster.unlisted_nodes),
+        "needs_names_because": _needs_names_because(run),
         "skipped_checks": _skipped_checks(run),
         "findings": findings,
     }
 
 
+def _stored_table(run: Run) -> ChangeGroup | None:
+    """Return what the run changes for the nodes that follow the cluster's table, visited or not."""
+    decision = run.plan.decision
+    if not (run.has_stored and (decision.added or decision.removed)):
+        return None
+    return changes.classify([], decision.added, decision.removed)
+
+
+def _needs_names_because(run: Run) -> list[str] | None:
+    uses = run.plan.cluster.needs_names_because
+    return need_for_names(run.checks) if uses is None else list(uses)
+
+
 def _nodes(run: Run) -> dict[str, list[str]]:
     selection = run.plan.selection
     states: dict[str, list[str]] = {state: [] for state in NODE_STATES}
+    was_refused = bool(run.plan.decision.refusals) and not (run.written or run.read_only)
     for node in run.active:
         if node in run.lost:
             state = "unreachable" if run.lost[node].kind == "unreachable" else "failed"
-        elif node not in run.in_play or node in run.missed or (not run.stages and run.playbook != "preview"):
+        elif (
+            node not in run.in_play
+            or node in run.missed
+            or was_refused
+            or (not run.stages and run.playbook is not Playbook.PREVIEW)
+        ):
             state = "left_out"
         else:
             state = "changed" if node in run.written and run.written[node].changed else "unchanged"
@@ -60,7 +94,7 @@ def _nodes(run: Run) -> dict[str, list[str]]:
         "known_down": list(selection.known_down),
         "listed_only": [host for host in selection.listed_only() if host in in_table],
         "written_only": [
-            node for node in run.active if node not in (listed if run.playbook == "uninstall" else in_table)
+            node for node in run.active if node not in (listed if run.playbook is Playbook.UNINSTALL else in_table)
         ],
     }
 
@@ -75,7 +109,11 @@ def _lost_names(run: Run) -> list[LostNames]:
 
 
 def _restarted(run: Run) -> Iterator[RestartedService]:
-    for stage, what in (("restart", "apiserver"), ("reconnect", "apiserver"), ("restart_worker", "kubelet")):
+    for stage, what in (
+        (Stage.RESTART, "apiserver"),
+        (Stage.RECONNECT, "apiserver"),
+        (Stage.RESTART_WORKER, "kubelet"),
+    ):
         for node, log in run.logs.items():
             restart = log.restart(stage)
             if restart and restart.outcome == "restarted":
@@ -83,16 +121,16 @@ def _restarted(run: Run) -> Iterator[RestartedService]:
 
 
 def _refreshed(run: Run) -> Iterator[RefreshedPod]:
-    for stage in ("refresh", "refresh_apiserver"):
+    for stage in (Stage.REFRESH, Stage.REFRESH_APISERVER):
         for node, log in run.logs.items():
             visit = log.visit(stage)
             for pod in visit.pods if visit else ():
-                if pod.repaired:
+                if pod.repaired and not (pod.apiserver and log.apiserver_restarted):
                     yield {"node": node, "namespace": pod.namespace, "name": pod.name}
 
 
 def _skipped_checks(run: Run) -> list[str]:
-    visits = [visit for log in run.logs.values() if (visit := log.visit("verify"))]
+    visits = [visit for log in run.logs.values() if (visit := log.visit(Stage.VERIFY))]
     if not visits or run.stopped or any(check.available for check in run.checks.values()):
         return []
     if not any(visit.kind for visit in visits):
@@ -115,7 +153,7 @@ def _with_full_stop(detail: str) -> str:
 
 
 def _grouped(run: Run, graded: Iterable[Graded]) -> list[GradedFinding]:
-    ignored = run.plan.ignored_kinds if run.playbook == "audit" else []
+    ignored = run.plan.ignored_kinds if run.playbook is Playbook.AUDIT else []
     groups: dict[tuple[str, str, str, str], dict[str, None]] = defaultdict(dict)
     for finding, severity in graded:
         kind = KINDS[finding.kind]

@@ -4,47 +4,75 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
-from ...module_utils._base.records import from_wire, list_of
+from ...module_utils._base.records import from_wire, list_of, record_of
 from ...module_utils._control.records import ClusterInfo, RestartResult
 from ...module_utils._dns.records import DnsResult
+from ...module_utils._guard.next_revision import StoreResult
 from ...module_utils._guard.state import GuardResult
-from ...module_utils._nodefile.records import FileResult
-from ...module_utils._visit.records import NodeResult
-from .._table.plan import Plan
+from ...module_utils._nodefile.records import FileResult, Witness
+from ...module_utils._visit.records import NodeResult, Stage
+from .._table.plan import Plan, Playbook, Stamp
 
 
-class Shared(NamedTuple):
-    """One step of the work on the cluster's copy of the table."""
+class Purpose(enum.StrEnum):
+    """What an errand is for."""
 
-    # store, audit or remove on a control plane; token, check or unreachable on any node.
-    step: str
-    changed: bool = False
-    revision: int = 0
-    # How the copy differed from the run's table, and why the step failed.
-    drift: str = ""
+    # Ask an apiserver for the cluster, unless another has answered, and ask one whose cluster may be another.
+    FIND_API = enum.auto()
+    COMPARE_API = enum.auto()
+    # Ask a host for its facts, or for which addresses it has, and a control plane for which kubelets answer.
+    FACTS = enum.auto()
+    MACHINE = enum.auto()
+    KUBELETS = enum.auto()
+    # Work on the cluster's table.
+    STORE = enum.auto()
+    COMPARE_TABLE = enum.auto()
+    REMOVE_TABLE = enum.auto()
+    REMOVE_READER = enum.auto()
+    # Check a node outside the limit.
+    FOLLOWER = enum.auto()
+
+
+class ErrandResult(NamedTuple):
+    purpose: Purpose
+    # Why it failed, and the kind of finding that this is.
     problem: str = ""
+    kind: str = ""
+    stored: StoreResult | None = None
+    follower: NodeResult | None = None
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> ErrandResult:
+        return from_wire(cls, data, purpose=Purpose, stored=StoreResult.from_wire, follower=NodeResult.from_wire)
 
 
 class TaskResult(NamedTuple):
     """What one task did on one host."""
 
-    stages: Sequence[str]
+    stages: Sequence[Stage]
     # Why the host takes no further part.
     lost: Finding | None = None
     visit: NodeResult | None = None
     restart: RestartResult | None = None
     check: ClusterInfo | None = None
     dns: DnsResult | None = None
-    shared: Shared | None = None
+    errand: ErrandResult | None = None
     # Set if Ansible was told that the task failed, though the host takes further part.
     failed: bool = False
     # What the controller has to say about the host.
     findings: Sequence[Finding] = ()
+    # Of a visit: the decision that it brought, and what the node said when the run first came.
+    stamp: Stamp = Stamp()
+    testimony: Witness | None = None
+    # Whether the decision did not know that, and whether this visit takes the place of the one before.
+    has_news: bool = False
+    is_repeat: bool = False
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> TaskResult:
@@ -56,7 +84,10 @@ class TaskResult(NamedTuple):
             restart=lambda restart: from_wire(RestartResult, restart),
             check=ClusterInfo.from_wire,
             dns=DnsResult.from_wire,
-            shared=lambda shared: from_wire(Shared, shared),
+            errand=ErrandResult.from_wire,
+            stages=lambda stages: list(map(Stage, stages)),
+            stamp=record_of(Stamp),
+            testimony=record_of(Witness),
             findings=list_of(Finding),
         )
 
@@ -78,20 +109,40 @@ class Log(NamedTuple):
     def was_visited(self) -> bool:
         return any(result.visit for result in self.results)
 
-    def last(self, stage: str) -> TaskResult | None:
+    def last(self, stage: Stage) -> TaskResult | None:
         return next((result for result in reversed(self.results) if stage in result.stages), None)
 
-    def visit(self, stage: str) -> NodeResult | None:
+    def visit(self, stage: Stage) -> NodeResult | None:
         found = (result.visit for result in reversed(self.results) if stage in result.stages)
         return next(filter(None, found), None)
 
-    def restart(self, stage: str) -> RestartResult | None:
+    def restart(self, stage: Stage) -> RestartResult | None:
         found = (result.restart for result in reversed(self.results) if stage in result.stages)
         return next(filter(None, found), None)
 
-    def shared(self, step: str) -> Shared | None:
-        found = (result.shared for result in reversed(self.results))
-        return next((one for one in found if one and one.step == step), None)
+    def errand(self, purpose: Purpose) -> ErrandResult | None:
+        errands = (result.errand for result in reversed(self.results))
+        return next((errand for errand in errands if errand and errand.purpose is purpose), None)
+
+    @property
+    def last_visit(self) -> TaskResult:
+        return next((result for result in reversed(self.results) if result.visit), TaskResult(()))
+
+    @property
+    def apiserver_lacked_names(self) -> bool:
+        """Whether its copy lacked a name or had a wrong one when the run came, and it has not been restarted since."""
+        lacked = any(result.visit and result.visit.apiserver_lacked_names for result in self.results)
+        return lacked and not self.apiserver_restarted
+
+    @property
+    def needs_restart(self) -> bool:
+        """Whether the roll has to look at this node. It has if no visit has."""
+        visit = self.visit(Stage.REFRESH) or self.visit(Stage.VERIFY)
+        if visit is None:
+            return True
+        if visit.kind is None:
+            return False
+        return self.apiserver_lacked_names or visit.apiserver_stale or visit.kind.apiserver != "running"
 
     @property
     def check(self) -> ClusterInfo | None:
@@ -108,29 +159,29 @@ class Log(NamedTuple):
         for result in reversed(self.results):
             if result.visit and result.visit.kind:
                 return result.visit.kind.apiserver != "none"
-            if result.restart and "restart" in result.stages:
+            if result.restart and Stage.RESTART in result.stages:
                 return result.restart.outcome != "absent"
         return None
 
     @property
     def apiserver_restarted(self) -> bool:
-        restarts = (self.restart(stage) for stage in ("restart", "reconnect"))
+        restarts = (self.restart(stage) for stage in (Stage.RESTART, Stage.RECONNECT))
         return any(restart and restart.outcome == "restarted" for restart in restarts)
 
     @property
     def apiserver_stale(self) -> bool | None:
         """Whether its copy still waits for a restart or a refresh. None if nobody has looked."""
         for result in reversed(self.results):
-            if result.restart and "restart" in result.stages:
+            if result.restart and Stage.RESTART in result.stages:
                 if result.restart.outcome not in ("skipped", "down"):
                     return False
-            elif result.visit and set(result.stages) != {"write"}:
+            elif result.visit and set(result.stages) != {Stage.WRITE}:
                 return result.visit.apiserver_stale
         return None
 
 
 # Those that every node of a run must have gone through.
-_NODE_STAGES = {"write", "refresh", "verify"}
+NODE_STAGES = {Stage.WRITE, Stage.REFRESH, Stage.VERIFY}
 
 
 class Run:
@@ -143,8 +194,12 @@ class Run:
         self.lost = {node: log.lost._replace(host=node) for node, log in self.logs.items() if log.lost}
         self.stopped = any(finding.kind == "restart_failed" for finding in self.lost.values())
         logged = {stage for log in self.logs.values() for result in log.results for stage in result.stages}
-        self.stages = (logged - {"gather"}) | set(plan.scope.stages)
-        self.read_only = self.playbook == "audit" or self.stages - {"check_apiserver", "dns"} == {"verify"}
+        self.stages = (logged - {Stage.GATHER}) | set(plan.scope.stages)
+        # A refusal that comes with the second decision stops nothing, since that table leaves the change out.
+        self.is_refused = bool(plan.errors) or (plan.is_stopped and not any(log.was_visited for log in logs.values()))
+        self.read_only = self.playbook is Playbook.AUDIT or self.stages - {Stage.CHECK_APISERVER, Stage.DNS} == {
+            Stage.VERIFY
+        }
 
     @cached_property
     def control_planes(self) -> list[str]:
@@ -158,24 +213,23 @@ class Run:
     @cached_property
     def reachable(self) -> list[str]:
         """The play's nodes that may still be worked on."""
-        if self.stopped or self.plan.errors:
+        if self.stopped or self.is_refused:
             return []
         return [node for node in self.active if node in self.in_play and node not in self.lost]
 
     @cached_property
     def roll_is_due(self) -> bool:
         """All take part if one has to, since a killed run may still be at work on one that looks current."""
-        logs = (self.logs[node] for node in self.reachable if self.logs[node].has_apiserver is not False)
-        visits = [log.visit("refresh") or log.visit("verify") for log in logs]
-        return any(not one or (one.kind and (one.apiserver_stale or one.kind.apiserver != "running")) for one in visits)
+        logs = (self.logs[node] for node in self.reachable)
+        return any(log.needs_restart for log in logs if log.has_apiserver is not False)
 
     @cached_property
     def missed(self) -> set[str]:
         """The play's nodes on which a stage never ran: Ansible drops a host that failed earlier without a word."""
-        on_control_planes = {"check_apiserver"} if "verify" in self.plan.scope.stages else set()
-        if "restart" in self.plan.scope.stages and self.stages.isdisjoint(_NODE_STAGES):
-            on_control_planes.add("restart")
-        control_planes, on_all = set(self.control_planes), self.stages & _NODE_STAGES
+        on_control_planes = {Stage.CHECK_APISERVER} if Stage.VERIFY in self.plan.scope.stages else set()
+        if Stage.RESTART in self.plan.scope.stages and self.stages.isdisjoint(NODE_STAGES):
+            on_control_planes.add(Stage.RESTART)
+        control_planes, on_all = set(self.control_planes), self.stages & NODE_STAGES
         return {
             node
             for node in self.reachable
@@ -189,33 +243,64 @@ class Run:
 
     @cached_property
     def guards(self) -> dict[str, GuardResult]:
-        visits = {node: self.logs[node].visit("write") or self.logs[node].visit("verify") for node in self.reachable}
+        visits = {
+            node: self.logs[node].visit(Stage.WRITE) or self.logs[node].visit(Stage.VERIFY) for node in self.reachable
+        }
         return {node: visit.guard for node, visit in visits.items() if visit and visit.guard}
 
+    def errands(self, purpose: Purpose) -> list[ErrandResult]:
+        """Return the results of the errands on the control plane whose apiserver has answered."""
+        results = self.logs.get(self.plan.cluster.host or "", Log()).results
+        return [result.errand for result in results if result.errand and result.errand.purpose is purpose]
+
+    @property
+    def has_stored(self) -> bool:
+        """Whether the cluster has this run's table, or would have in a dry run."""
+        return any(errand.stored for errand in self.errands(Purpose.STORE))
+
+    @property
+    def has_written_all(self) -> bool:
+        return self.plan.covers_all_nodes and set(self.written) >= set(self.active)
+
     @cached_property
-    def on_cluster(self) -> dict[str, Shared]:
-        """By step, the result from the control plane on which it worked, or else from one on which it failed."""
-        found = [result.shared for log in self.logs.values() for result in log.results if result.shared]
-        return {one.step: one for one in sorted(found, key=lambda one: (not one.problem, one.changed))}
+    def witnesses(self) -> dict[str, Witness]:
+        """What each visited node said when the run first came."""
+        testimonies = {
+            node: [result.testimony for result in log.results if result.testimony] for node, log in self.logs.items()
+        }
+        return {node: said[0] for node, said in testimonies.items() if said}
+
+    @cached_property
+    def shows_a_cluster(self) -> bool:
+        """Whether a visit has found a kubelet or an apiserver."""
+        kinds = (log.last_visit.visit.kind for log in self.logs.values() if log.last_visit.visit)
+        return any(kind and (kind.kubelet or kind.apiserver != "none") for kind in kinds)
+
+    @property
+    def shows_no_cluster(self) -> bool:
+        """Whether every node that is meant to be up was visited, and none of them is part of a cluster."""
+        return all(self.logs[node].was_visited for node in self.active) and not self.shows_a_cluster
 
     @cached_property
     def followed(self) -> list[str]:
         """The Nodes that every guard which follows Nodes has in its file."""
-        visits = (log.visit("verify") or log.visit("write") for log in map(self.logs.get, self.control_planes) if log)
+        visits = (
+            log.visit(Stage.VERIFY) or log.visit(Stage.WRITE) for log in map(self.logs.get, self.control_planes) if log
+        )
         names = [set(visit.guard.followed) for visit in visits if visit and visit.guard and visit.guard.follows]
         return sorted(set.intersection(*names)) if names else []
 
     @cached_property
     def written(self) -> dict[str, FileResult]:
-        visits = {node: log.visit("write") for node, log in self.logs.items()}
+        visits = {node: log.visit(Stage.WRITE) for node, log in self.logs.items()}
         return {node: visit.file for node, visit in visits.items() if visit and visit.file}
 
     @cached_property
     def audited(self) -> dict[str, FileResult]:
         """The files that were looked at by a visit that did not write them."""
-        results = {node: log.last("verify") for node, log in self.logs.items()}
+        results = {node: log.last(Stage.VERIFY) for node, log in self.logs.items()}
         return {
             node: result.visit.file
             for node, result in results.items()
-            if result and result.visit and result.visit.file and "write" not in result.stages
+            if result and result.visit and result.visit.file and Stage.WRITE not in result.stages
         }

@@ -15,6 +15,7 @@ from . import changes
 from .format import NODE_STATES, GradedFinding, Report, RestartedService
 from .kinds import ERROR, KINDS, WARNING
 
+_REFUSALS = ("name_in_use", "loss_guard", "later_release", "overtaken", "table_not_stored")
 MOST_GROUPS = 4  # Of changes, and of findings of one kind.
 
 
@@ -30,6 +31,8 @@ def summary(report: Report) -> list[str]:
         return list(_findings(findings))
     if any(finding["kind"] == "nothing_ran" for finding in findings):
         return ["No node was looked at.", *_findings(findings)]
+    if _was_refused(report):
+        return ["The run was refused, and nothing was written.", *_findings(findings)]
     if report["playbook"] == "audit":
         return [
             *_need_for_names(report),
@@ -40,7 +43,14 @@ def summary(report: Report) -> list[str]:
     dry = (
         ["This was a dry run, so nothing was touched. A real run would end like this:"] if report["check_mode"] else []
     )
-    return [*dry, _headline(report) + skipped, *_work(report), *_bystanders(report), *_findings(findings)]
+    need = _need_for_names(report) if report["playbook"] == "uninstall" else ()
+    return [*need, *dry, _headline(report) + skipped, *_work(report), *_bystanders(report), *_findings(findings)]
+
+
+def _was_refused(report: Report) -> bool:
+    """Whether the decision has stopped the run before its first visit."""
+    has_refusal = any(finding["kind"] in _REFUSALS for finding in report["findings"])
+    return has_refusal and not any(report["nodes"][state] for state in ("changed", "unchanged", "failed"))
 
 
 def failures(report: Report) -> dict[str, str]:
@@ -108,6 +118,11 @@ def _need_for_names(report: Report) -> Iterator[str]:
 def _verdict(report: Report, findings: Sequence[GradedFinding]) -> str:
     numbers = {severity: sum(finding["severity"] == severity for finding in findings) for severity in (ERROR, WARNING)}
     found = ", ".join(count(number, severity) for severity, number in numbers.items() if number)
+    if unseen := report["not_looked_at"]:
+        return (
+            f"Audit of {_total(report)}: {found or 'these are in order'}. It could not look at {some(unseen, 40)},"
+            " which the inventory lacks."
+        )
     return f"Audit of {_total(report)}: {found or 'no problems'}."
 
 
@@ -131,12 +146,16 @@ def _work(report: Report) -> Iterator[str]:
     if report["playbook"] == "uninstall":
         # One list, though most nodes keep their own name on another line. The report has each node's.
         if gone := sorted({name for group in report["no_longer_resolve"] for name in group["names"]}):
-            yield f"Names that stop resolving on some or all nodes, and in a pod at its next start: {some(gone, 40)}"
+            cleaned = [node for group in report["no_longer_resolve"] for node in group["nodes"]]
+            where = _who(cleaned) if report["nodes"]["left_out"] else "some or all nodes"
+            yield f"Names that stop resolving on {where}, and in a pod at its next start: {some(gone, 40)}"
     elif report["nodes"]["changed"]:
         for change in report["changes"][:MOST_GROUPS]:
             yield f"{_who(change['nodes'])}: {changes.describe(change)}"
         if rest := [node for change in report["changes"][MOST_GROUPS:] for node in change["nodes"]]:
             yield f"{_who(rest)}: there are other changes. Set etchosts_report to a path to see them all."
+    if stored := report["stored_table"]:
+        yield f"The cluster's table, for every node that follows it: {changes.describe(stored)}"
     if (dns := report["coredns"]) and dns["changed"]:
         served = f". {count(dns['pods'], 'pod')} gave all {count(dns['names'], 'name')}." if dns["names"] else ""
         yield f"CoreDNS: {changes.describe(dns['change']) or 'mended our stanza'}{served}"
@@ -158,19 +177,45 @@ def _who(nodes: Sequence[str]) -> str:
 
 
 def _findings(findings: Sequence[GradedFinding]) -> Iterator[str]:
-    said = ""
-    for (severity, kind), group in groupby(findings, lambda finding: (finding["severity"], finding["kind"])):
+    """Yield the findings, the worst first. Those with the same fix stand together, above that fix."""
+    by_fix: dict[tuple[str, str], list[GradedFinding]] = defaultdict(list)
+    for finding in _first_few_of_each_kind(findings):
+        by_fix[finding["fix"], "" if finding["fix"] else finding["kind"]].append(finding)
+    for (fix, _kind), alike in by_fix.items():
+        yield from _lines_for(alike)
+        if fix:
+            yield f"  Fix: {fix}"
+
+
+def _first_few_of_each_kind(findings: Sequence[GradedFinding]) -> Iterator[GradedFinding]:
+    for _key, group in groupby(findings, lambda finding: (finding["severity"], finding["kind"])):
         alike = list(group)
         shown, rest = alike[:MOST_GROUPS], alike[MOST_GROUPS:]
-        label = f"{severity.upper()} {kind}"
-        for finding in shown:
-            yield f"{label}{_on(finding['nodes'])}: {finding['detail']}"
+        yield from shown
         if rest:
             nodes = list(dict.fromkeys(node for finding in rest for node in finding["nodes"]))
-            yield f"{label}{_on(nodes)}: there are {len(rest)} more. Set etchosts_report to a path to see them all."
-        for fix in filter(None, dict.fromkeys(finding["fix"] for finding in shown)):
-            yield f"  Fix: {'the same as above' if fix == said else fix}"
-            said = fix
+            detail = f"there are {len(rest)} more. Set etchosts_report to a path to see them all."
+            yield {**shown[-1], "nodes": nodes, "detail": detail}
+
+
+def _lines_for(findings: Sequence[GradedFinding]) -> Iterator[str]:
+    """Yield a line for each of these findings with one fix. Several kinds on the same nodes share a line."""
+    lines: list[list[GradedFinding]] = []
+    for finding in findings:
+        line = next((line for line in lines if _belongs_to(line, finding)), None)
+        if line:
+            line.append(finding)
+        else:
+            lines.append([finding])
+    for first, *others in lines:
+        kinds = ", ".join(finding["kind"] for finding in (first, *others))
+        more = "".join(f" Also, {finding['detail']}" for finding in others)
+        yield f"{first['severity'].upper()} {kinds}{_on(first['nodes'])}: {first['detail']}{more}"
+
+
+def _belongs_to(line: Sequence[GradedFinding], finding: GradedFinding) -> bool:
+    is_alike = (finding["severity"], finding["nodes"]) == (line[0]["severity"], line[0]["nodes"])
+    return is_alike and all(other["kind"] != finding["kind"] for other in line)
 
 
 def _on(nodes: Sequence[str]) -> str:

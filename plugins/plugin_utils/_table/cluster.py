@@ -2,23 +2,20 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """What the cluster and the hosts have told us, and how that corrects what the inventory says.
 
-The address that Ansible connects to may be a public or floating one, and a host may leave the inventory while it is
-still a Node. Neither may cost a name that works.
+The address that Ansible connects to may be a public or floating one, which must not cost a name that works.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...module_utils._hosts.keep import Keep
-from ...module_utils._hosts.syntax import normal_name, same_family
+from ...module_utils._hosts.syntax import is_loopback, same_family
 from . import values
 from .groups import Groups, is_kubespray
 from .member import DEFAULT_ROUTE, INTERNAL_IP, Member, route_address
-from .rows import Row
 from .values import InvalidError, Variables
 
 
@@ -27,9 +24,8 @@ class Answers(NamedTuple):
     gathered: Collection[str] = ()
     # The cluster IPs of each "namespace/name" that exists. None if no API was read.
     services: Mapping[str, Sequence[str]] | None = None
-    # Each Node's InternalIPs, and the names of those that are Ready.
+    # Each Node's InternalIPs.
     nodes: Mapping[str, Sequence[str]] = {}
-    ready: Collection[str] = ()
     # The same addresses from the inventory plugin's own API, for the Nodes that it took from its cache or skipped.
     uncached: Mapping[str, Sequence[str]] = {}
     # Set if there is a cluster, or may be, and none of its apiservers has answered.
@@ -93,14 +89,10 @@ def _replace(node: Member, guess: str, address: str, source: str) -> None:
         node.addresses = dict(sorted({address: source, **others}.items(), key=lambda item: ":" in item[0]))
 
 
-def unlisted_nodes(answers: Answers, named: Collection[str], excluded: Collection[str]) -> Iterator[Row]:
-    """Yield a row for each Node that the table lacks, by which a file keeps the line that it has.
-
-    None is ever added: whoever can join a node chooses its name.
-    """
-    ready = set(answers.ready)
-    for name, addresses in {**answers.uncached, **answers.nodes}.items():
-        if name not in named and not any(word in excluded for word in (name, *addresses)):
-            with suppress(ValueError):
-                keep = Keep(name, [normal_name(name)], optional=True, ready_at=addresses if name in ready else ())
-                yield Row(name, {}, keep.names, keep)
+def usable_addresses(claimed: Iterable[str]) -> list[str]:
+    """Return those of a Node's addresses that another node could use. A node may claim anything."""
+    addresses = []
+    for address in claimed:
+        with suppress(ValueError):
+            addresses.append(values.host_address(address))
+    return [address for address in addresses if not is_loopback(address)]

@@ -4,26 +4,53 @@
 
 from __future__ import annotations
 
+import enum
+import json
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
-from ...module_utils._base.records import from_wire, list_of, packed
-from ...module_utils._hosts.keep import Keep
-from . import rows as row_rules
+from ...module_utils._base.records import from_wire, list_of, packed, record_of
+from ...module_utils._hosts.table import Revision
+from ...module_utils._visit.answers import ApiState
+from ...module_utils._visit.records import Stage
+from .decision import Decision
+from .draft import Draft
 from .rows import Row
 from .selection import Selection
 
-# In place of a playbook's name, when a role runs in the user's own play.
-ROLE = "role"
+
+class Playbook(enum.StrEnum):
+    SCALE = enum.auto()
+    AUDIT = enum.auto()
+    PREVIEW = enum.auto()
+    UNINSTALL = enum.auto()
+    # A role in the user's own play.
+    ROLE = enum.auto()
+
+
+class Intent(enum.StrEnum):
+    """What the tasks after this step of the plan are going to do."""
+
+    # Neither of the next two, or it is not known yet.
+    PLAN = enum.auto()
+    WRITE = enum.auto()
+    VERIFY = enum.auto()
+    # The visits are over.
+    FINISH = enum.auto()
+
+    @classmethod
+    def of(cls, stages: Iterable[str]) -> Intent:
+        return next((intent for intent in (cls.WRITE, cls.VERIFY) if intent in set(stages)), cls.PLAN)
 
 
 class Scope(NamedTuple):
     """One use of a playbook or a role."""
 
-    playbook: str = ROLE
+    playbook: Playbook = Playbook.ROLE
     # Those that a playbook's tags select. A role's are known only from the results.
-    stages: Sequence[str] = ()
+    stages: Sequence[Stage] = ()
     # The play's hosts within the limit, and those of them that had failed before this run began.
     hosts: Sequence[str] = ()
     failed_before: Sequence[str] = ()
@@ -32,23 +59,56 @@ class Scope(NamedTuple):
     run_time_group: bool = False
     # What the placeholders in a fix stand for.
     commands: Mapping[str, Sequence[str]] = {}
+    # Whether the user ran our playbook itself, and not one of theirs that imports it.
+    is_direct: bool = False
+
+    @property
+    def is_role(self) -> bool:
+        return self.playbook is Playbook.ROLE
+
+    @property
+    def connects(self) -> bool:
+        """Whether the run contacts any host."""
+        return self.is_role or bool(self.stages)
+
+    @classmethod
+    def from_wire(cls, data: Mapping[str, Any]) -> Scope:
+        return from_wire(cls, data, playbook=Playbook, stages=lambda stages: list(map(Stage, stages)))
+
+
+class Cluster(NamedTuple):
+    """What the control planes have said, as far as the later tasks and the report need it."""
+
+    api: ApiState = ApiState.NONE
+    # The control plane whose apiserver has answered, or else why none has.
+    host: str | None = None
+    reasons: Sequence[str] = ()
+    # The Nodes that the inventory lacks.
+    unlisted_nodes: Sequence[str] = ()
+    needs_names_because: Sequence[str] | None = None
+    # Whether guards followed a table in the cluster before this run.
+    has_table: bool = False
+    # Whether the account with which release 2.0's guards read it is there, and the unlisted Nodes that may need it.
+    has_old_reader: bool = False
+    token_holders: Sequence[str] = ()
+
+    @property
+    def is_blind(self) -> bool:
+        return self.api in (ApiState.DOWN, ApiState.UNKNOWN)
 
 
 class Plan(NamedTuple):
     scope: Scope = Scope()
     selection: Selection = Selection()
-    hosts: Sequence[Row] = ()
-    load_balancer: Sequence[Row] = ()
-    services: Sequence[Row] = ()
-    # The cluster's Nodes that the inventory lacks. Each file keeps the line that it has for them.
-    unlisted_nodes: Sequence[Row] = ()
+    draft: Draft = Draft()
     # Each line from etchosts_extra_entries, and how many nodes get it.
     extra: Mapping[str, int] = {}
     # Each node's address that nobody set, and that it should therefore check.
     guessed: Mapping[str, str] = {}
-    exempt_from_max_loss: Sequence[str] = ()
     # The nodes whose facts are wanted, and whether by a template, which may need any of them.
     needs_facts: Mapping[str, bool] = {}
+    # The hosts that may have an apiserver. Scratch files are no part of a cluster.
+    api_hosts: Sequence[str] = ()
     # The hosts that the cluster has as Nodes, and those of them that etchosts_nodes keeps out.
     joined: Sequence[str] = ()
     kept_out: Sequence[str] = ()
@@ -62,9 +122,31 @@ class Plan(NamedTuple):
     coredns: bool | None = None
     findings: Sequence[Finding] = ()
 
+    # These are filled in once hosts have answered.
+    cluster: Cluster = Cluster()
+    decision: Decision = Decision()
+    revision: Revision = Revision()
+
+    @property
+    def hosts(self) -> Sequence[Row]:
+        return self.draft.hosts
+
+    @property
+    def services(self) -> Sequence[Row]:
+        return self.draft.services
+
+    @property
+    def load_balancer(self) -> Sequence[Row]:
+        return self.draft.load_balancer
+
     @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind == "invalid_inventory"]
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether a playbook ends before its visits. A role learns only from its tasks whether it is to write."""
+        return bool(self.errors or (self.decision.refusals and Stage.WRITE in self.scope.stages))
 
     @property
     def covers_all_nodes(self) -> bool:
@@ -72,24 +154,24 @@ class Plan(NamedTuple):
 
     def hosts_at(self, nodes: Iterable[tuple[str, Sequence[str]]], among: Iterable[str]) -> list[str]:
         """Return those of the hosts that have the name and an address of one of these Nodes."""
-        addresses, hosts = dict(nodes), set(among)
-        found = (row for row in self.hosts if row.owner in hosts)
-        return [row.owner for row in found if any(row.is_at(addresses.get(name, ())) for name in row.names)]
+        addresses = dict(nodes)
+        hosts = set(among)
+        candidates = (row for row in self.hosts if row.owner in hosts)
+        return [row.owner for row in candidates if any(row.is_at(addresses.get(name, ())) for name in row.names)]
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Plan:
         return from_wire(
             cls,
             data,
-            scope=lambda scope: from_wire(Scope, scope),
-            selection=lambda selection: from_wire(Selection, selection),
+            scope=Scope.from_wire,
+            selection=record_of(Selection),
+            draft=Draft.from_wire,
             findings=list_of(Finding),
-            **dict.fromkeys(("hosts", "load_balancer", "services", "unlisted_nodes"), _rows),
+            cluster=lambda cluster: from_wire(Cluster, cluster, api=ApiState),
+            decision=Decision.from_wire,
+            revision=record_of(Revision),
         )
-
-
-def _rows(items: list[Any]) -> list[Row]:
-    return [from_wire(Row, item, keep=lambda keep: from_wire(Keep, keep)) for item in items]
 
 
 class Membership(NamedTuple):
@@ -105,8 +187,11 @@ class Membership(NamedTuple):
 
 
 def memberships(plan: Plan) -> dict[str, Membership]:
-    selection, rows = plan.selection, {row.owner: row for row in plan.hosts}
-    down, control_planes, joined = set(selection.known_down), set(selection.control_planes), set(plan.joined)
+    selection = plan.selection
+    rows = {row.owner: row for row in plan.hosts}
+    down = set(selection.known_down)
+    control_planes = set(selection.control_planes)
+    joined = set(plan.joined)
     return {
         node: Membership(
             node in down,
@@ -119,41 +204,80 @@ def memberships(plan: Plan) -> dict[str, Membership]:
     }
 
 
+class Stamp(NamedTuple):
+    """Checksums of the decision that a visit brought."""
+
+    table: int = 0
+    hold: int = 0
+
+
 class Brief(NamedTuple):
     """What every node's task needs. Reading the whole plan for each of 5,000 nodes would cost more than their tasks."""
 
     # Without its hosts.
     scope: Scope
     valid: bool
+    # Whether the decision stops a run that would write.
+    is_refused: bool
     # The fields of Desired that all nodes share, packed once. The second is for a node that wants no node entries.
-    table: str
-    table_of_services: str
-    load_balancer: str
+    decision: str
+    decision_for_services: str
+    stamp: Stamp
+    is_shared: bool
+    revision: int
+    common_extra: str
+    # Whether there may be work left after the visits.
+    may_finish: bool
     control_planes_chosen: bool
     control_planes_known: bool
 
     @classmethod
     def of(cls, plan: Plan) -> Brief:
-        selection = plan.selection
-        # An NFS server or an administrator's host is in many clusters' tables, and so is no sign of this one's block.
-        own = {*selection.kubelets, *plan.joined} or set(selection.nodes if selection.nodes[1:] else selection.listed)
-        others = [*(row for row in plan.hosts if row.owner not in own), *plan.services, *plan.load_balancer]
-        neutral = [row.names[0] for row in others if row.names]
-
-        def table(rows: Sequence[Row]) -> str:
-            shared = {"neutral_names": neutral, "exempt_from_max_loss": plan.exempt_from_max_loss}
-            return packed({"table": row_rules.text(rows), "keeps": row_rules.keeps(rows), **shared})
-
+        decision = plan.decision
+        shared = {
+            "table": decision.table,
+            "hold": decision.hold,
+            "revision": plan.revision,
+            "exempt_from_max_loss": plan.draft.exempt_from_max_loss,
+            "has_passed_max_loss": decision.has_passed_max_loss,
+            "is_limited": plan.draft.is_limited,
+            "neutral_names": _neutral_names(plan),
+        }
+        service_names = [name for row in plan.services if row.keep for name in row.names]
+        for_services = {
+            **shared,
+            "table": decision.table._replace(hosts="", followed="", discovered=""),
+            "hold": decision.hold._replace(words=service_names, everything=False),
+        }
+        # The guards change the followed Nodes by themselves.
+        table = decision.table._replace(followed="") if plan.revision.number else decision.table
         return cls(
             plan.scope._replace(hosts=(), failed_before=()),
-            not plan.errors,
-            table([*plan.hosts, *plan.unlisted_nodes, *plan.services]),
-            table(plan.services),
-            row_rules.text(plan.load_balancer),
-            selection.control_planes_chosen,
-            bool(selection.control_planes),
+            valid=not plan.errors,
+            is_refused=bool(decision.refusals),
+            decision=packed(shared),
+            decision_for_services=packed(for_services),
+            stamp=Stamp(_checksum([table, plan.revision.number]), _checksum(decision.hold)),
+            is_shared=decision.is_shared,
+            revision=plan.revision.number,
+            common_extra=plan.draft.common_extra if decision.is_shared else "",
+            may_finish=decision.is_shared or plan.cluster.has_table or plan.scope.playbook is Playbook.UNINSTALL,
+            control_planes_chosen=plan.selection.control_planes_chosen,
+            control_planes_known=bool(plan.selection.control_planes),
         )
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Brief:
-        return from_wire(cls, data, scope=lambda scope: from_wire(Scope, scope))
+        return from_wire(cls, data, scope=Scope.from_wire, stamp=record_of(Stamp))
+
+
+def _neutral_names(plan: Plan) -> list[str]:
+    """Return the names that are no sign of this cluster's block. An NFS server is in many clusters' tables."""
+    selection = plan.selection
+    own = {*selection.kubelets, *plan.joined} or set(selection.nodes if selection.nodes[1:] else selection.listed)
+    others = [*(row for row in plan.hosts if row.owner not in own), *plan.services, *plan.load_balancer]
+    return [row.names[0] for row in others if row.names]
+
+
+def _checksum(value: object) -> int:
+    return zlib.crc32(json.dumps(value).encode())

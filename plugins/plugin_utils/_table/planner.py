@@ -12,21 +12,23 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
-from ...module_utils._hosts.keep import Keep
+from ...module_utils._hosts.defaults import MAX_LOSS
 from ...module_utils._hosts.syntax import is_loopback
 from . import bystanders, values
 from . import groups as group_rules
 from . import member as member_rules
 from . import rows as row_rules
-from .cluster import Answers, correct_addresses, unlisted_nodes
+from .cluster import Answers, correct_addresses
+from .draft import Draft, confirmed_change
 from .installers import Installers
 from .member import Member
 from .plan import Plan
-from .rows import Row
+from .rows import Keep, Row
 from .selection import MAX_HOSTS, Inventory, add_nodes_found_in_api, select
-from .settings import ClusterSettings, Service, invalid, misspelt, node_options, restarts_are_enabled
+from .settings import ClusterSettings, NodeOptions, Service, invalid, misspelt, node_options, restarts_are_enabled
 from .values import InvalidError, UnknownError, Variables
 
+_DECIDING_OPTIONS = ("etchosts_extra_entries", "etchosts_guard", "etchosts_follow_nodes", "etchosts_follow_cluster")
 BOM = "\ufeff"
 
 
@@ -108,26 +110,39 @@ class Planner:
         for member in members:
             # An earlier run may have found a better address than the guess.
             member.unconfirmed = bool(member.guessed_address())
-        return Plan(hosts=[self._row(member) for member in members])
+        return Plan(draft=Draft([self._row(member) for member in members]))
 
     def _plan_to_write(self) -> Plan:
         domain, entry = self.settings.node_domain(self.kubespray), self.settings.load_balancer()
         balancer = row_rules.entry_rows("loadbalancer_apiserver", [entry] if entry else [])
-        services, extras = self._service_rows(), self._extra_rows()
+        services = self._service_rows()
+        options = self._node_options()
+        extras = {
+            node: row_rules.entry_rows("etchosts_extra_entries", options[node].extra_entries)
+            for node in options
+            if options[node].extra_entries
+        }
         members = self._members(domain, row_rules.by_name([*balancer, *services, *chain(*extras.values())]))
         hosts = [self._row(member) for member in members]
         excluded = list(self._excluded_names(domain))
-        named = self._check_table(hosts, services, balancer, extras)
+        self._check_table(hosts, services, balancer, extras)
         self.findings += [finding for member in members for finding in _loopback_warnings(member)]
-        return Plan(
-            hosts=hosts,
-            load_balancer=balancer,
-            services=services,
-            unlisted_nodes=[*unlisted_nodes(self.answers, named, set(excluded)), *self._kept_bystanders],
-            extra=Counter(line for row in chain(*extras.values()) for line in row.lines()),
-            guessed={member.host: address for member in members if (address := member.guessed_address())},
+        down = set(self.selection.known_down)
+        draft = Draft(
+            hosts,
+            services,
+            balancer,
+            kept_bystanders=self._kept_bystanders,
+            discovered=self._discovered(members),
+            contactable=[node for node in self.selection.nodes if node not in down],
             # A Service gets a new address whenever it is recreated, which is no sign of a wrong inventory.
             exempt_from_max_loss=[*(row.names[0] for row in services), *excluded],
+            confirmed=self.settings.get("etchosts_confirm", values.each(confirmed_change)) or [],
+        )
+        return Plan(
+            draft=draft.with_options(self._with_overrides(options), self.selection.control_planes),
+            extra=Counter(line for row in chain(*extras.values()) for line in row.lines()),
+            guessed={member.host: address for member in members if (address := member.guessed_address())},
             needs_facts=self.needs_facts,
             ignored_kinds=self.settings.get("etchosts_audit_ignore", values.each(self._ignorable)) or [],
         )
@@ -138,8 +153,8 @@ class Planner:
         services: Sequence[Row],
         balancer: Sequence[Row],
         extras: Mapping[str, Sequence[Row]],
-    ) -> dict[str, Row]:
-        """Note each name and address that is given twice, and return the rows by their names."""
+    ) -> None:
+        """Note each name and address that is given twice."""
         self.findings += row_rules.shared_addresses(row for row in hosts if row.owner in self.nodes and not row.keep)
         self.findings += row_rules.shared_names([*hosts, *services])
         named = row_rules.by_name([*hosts, *services])
@@ -147,7 +162,6 @@ class Planner:
         named |= row_rules.by_name(balancer)
         for node, rows in extras.items():
             self.findings += [invalid(fault, node) for fault in row_rules.contradictions(rows, named)]
-        return named
 
     def _report_path(self) -> str | None:
         # The first that is set: a path with the time in it differs each time that it is read.
@@ -229,30 +243,43 @@ class Planner:
             return False
         self.findings += bystanders.about_faults(member)
         if bystanders.keeps_its_line(member):
-            keep = Keep(member.host, member.all_names(), optional=True)
+            keep = Keep(member.all_names(), is_optional=True)
             self._kept_bystanders.append(Row(member.host, {}, keep.names, keep))
         return not faults
 
     def _row(self, member: Member) -> Row:
         host, names, keep = member.host, member.all_names(), None
         if member.faults and member.names and "name" not in member.faults:
-            keep = Keep(host, names)
+            keep = Keep(names)
         elif member.faults:
-            keep = Keep(host, clues=[*member.addresses, *names, host])
+            keep = Keep(clues=[*member.addresses, *names, host])
         elif member.unconfirmed:
-            keep = Keep(host, names, fallback=list(member.addresses))
+            keep = Keep(names, fallback=list(member.addresses))
         others = [one for one in member_rules.kubelet_addresses(self.variables[host]) if one not in member.addresses]
         return Row(host, member.addresses, names, keep, others)
 
-    def _extra_rows(self) -> dict[str, list[Row]]:
-        extras = {}
+    def _node_options(self) -> dict[str, NodeOptions]:
+        options = {}
         for node in self.selection.nodes:
             faults: list[InvalidError] = []
-            options = node_options(self.variables[node], faults)
+            options[node] = node_options(self.variables[node], faults)
             self._note_faults(node, faults)
-            if options.extra_entries:
-                extras[node] = row_rules.entry_rows("etchosts_extra_entries", options.extra_entries)
-        return extras
+        return options
+
+    def _with_overrides(self, options: Mapping[str, NodeOptions]) -> Mapping[str, NodeOptions]:
+        """Return the options as the nodes' own tasks will read them, if the play sets any that the decision needs."""
+        if self.inventory.overrides.names.isdisjoint(_DECIDING_OPTIONS) and not self._overrides_max_loss():
+            return options
+        # Those tasks report what is wrong with the play's values.
+        return {node: node_options(self.inventory.in_play(node), []) for node in options}
+
+    def _overrides_max_loss(self) -> bool:
+        """Whether the play sets another limit than the role's default, which it always has."""
+        return node_options(self.inventory.overrides, []).desired.max_loss != MAX_LOSS
+
+    def _discovered(self, members: Sequence[Member]) -> list[str]:
+        hosts = set(self.inventory.groups.get("kubehosts_discovered", ()))
+        return [member.host for member in members if member.host in hosts and set(member.aliases) <= {member.host}]
 
     def _service_rows(self) -> list[Row]:
         services, found = self.services, self.answers.services
@@ -261,7 +288,7 @@ class Planner:
         for key, service in services.items():
             names = service.names(domain)
             addresses = dict.fromkeys(map(values.any_address, (found or {}).get(key, ())), "the API")
-            rows.append(Row(key, addresses, names, Keep(key, names) if found is None else None))
+            rows.append(Row(key, addresses, names, Keep(names) if found is None else None))
             if found is None:
                 detail = "no control plane's API was read, so the entries of etchosts_services stay as they were."
                 self.findings.append(Finding("services_kept", detail))

@@ -10,10 +10,21 @@ from typing import NamedTuple
 
 from ...module_utils._base.errors import some
 from ...module_utils._base.finding import Finding
-from ...module_utils._hosts.keep import Keep
 from ...module_utils._hosts.syntax import Entry, render_line, same_family
 from .member import Member
 from .settings import invalid
+
+
+class Keep(NamedTuple):
+    """What is known of a row whose line can't be derived this time."""
+
+    # What its line is sure to have. With none, `clues` are addresses and aliases that it may have.
+    names: Sequence[str] = ()
+    clues: Sequence[str] = ()
+    # The addresses to give its names if no node has a line for it.
+    fallback: Sequence[str] = ()
+    # Set if it is no fault that no node has a line for it.
+    is_optional: bool = False
 
 
 class Row(NamedTuple):
@@ -23,13 +34,16 @@ class Row(NamedTuple):
     # Each with where it came from.
     addresses: Mapping[str, str]
     names: Sequence[str]
-    # Set if the row is not known this time. Each file then keeps what it says about it.
+    # Set if the row is not known this time. It then keeps the lines that the nodes have for it.
     keep: Keep | None = None
     # Where its kubelet may be, if that is not among `addresses`.
     other_addresses: Sequence[str] = ()
 
+    def entries(self) -> list[Entry]:
+        return [] if self.keep else [Entry(address, tuple(self.names)) for address in self.addresses]
+
     def lines(self) -> list[str]:
-        return [] if self.keep else [line for address in self.addresses for line in render_line(address, self.names)]
+        return [line for address, names in self.entries() for line in render_line(address, names)]
 
     def is_at(self, addresses: Iterable[str]) -> bool:
         return not {*self.addresses, *self.other_addresses}.isdisjoint(addresses)
@@ -37,15 +51,6 @@ class Row(NamedTuple):
 
 def text(rows: Iterable[Row]) -> str:
     return "".join(f"{line}\n" for row in rows for line in row.lines())
-
-
-def keeps(rows: Iterable[Row]) -> list[Keep]:
-    """Return the rows that are not known, each with its place in the text."""
-    found, position = [], 0
-    for row in rows:
-        found += [row.keep._replace(position=position)] if row.keep else []
-        position += len(row.lines())
-    return found
 
 
 def entry_rows(owner: str, entries: Iterable[Entry]) -> list[Row]:

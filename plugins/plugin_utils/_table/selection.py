@@ -29,6 +29,8 @@ class Inventory(NamedTuple):
     patterns: HostPatterns
     # What the play, the role or a task sets.
     overrides: Variables
+    # A host's variables as its own task has them, if it is in the play.
+    in_play: Callable[[str], Variables]
 
 
 class Selection(NamedTuple):

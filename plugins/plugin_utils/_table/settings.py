@@ -136,6 +136,7 @@ def node_options(variables: Variables, faults: list[InvalidError]) -> NodeOption
         backup=("etchosts_backup", values.flag),
         cloud_init=("etchosts_cloud_init", values.one_of("template", "warn")),
         override_machine_config=("etchosts_override_machine_config", values.flag),
+        kubeconfig=("etchosts_kubeconfig", values.path),
         guard=("etchosts_guard", values.flag),
         follow_nodes=("etchosts_follow_nodes", _node_patterns),
         follow_cluster=("etchosts_follow_cluster", values.flag),

@@ -31,8 +31,9 @@ argument_specs:
         choices: [keep, remove]
         default: keep
       etchosts_on_conflict:
-        description: What to do when a line outside the block gives one of our names another address. V(remove) takes
-          that name off the line, unless the line is in another tool's marked block.
+        description: What to do when a line outside the block gives one of our names another address. V(warn) writes
+          the block and leaves the line. The run still fails if the line sends another node's name elsewhere. V(fail)
+          writes nothing. V(remove) takes that name off the line, unless the line is in another tool's marked block.
         type: str
         choices: [warn, fail, remove]
         default: warn
@@ -97,6 +98,11 @@ argument_specs:
         type: raw
       etchosts_known_down:
         description: I(cluster) A host pattern of the hosts that keep their line and are not contacted.
+        type: raw
+      etchosts_confirm:
+        description: >-
+          I(cluster) List of changes that a run has refused and that you do mean, each as V(name@address). It gives that
+          name that address, although a Ready Node has either, or the cluster can't be asked.
         type: raw
       etchosts_domain:
         description: I(cluster) Appended to names without a dot; V(false) for none. The default is C(dns_domain), or in

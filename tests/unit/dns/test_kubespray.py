@@ -4,7 +4,7 @@ import hashlib
 import json
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.hold import Hold
 
 from tests.support.corefiles import block, theirs
 from tests.support.dns_cluster import TABLE, kinds
@@ -82,11 +82,11 @@ def test_unset_the_rows_follow_but_a_kept_name_stays_and_the_loss_limit_applies(
 
 def test_a_node_that_left_the_inventory_keeps_all_its_names_run_after_run_and_costs_no_restart(cluster):
     gone, others = "192.0.2.9 n9.cluster.local n9\n", TABLE + "192.0.2.4 n4\n"
-    keeps = [Keep("n9", ["n9"], position=9, optional=True)]
+    hold = Hold(["n9"])
     run(cluster, gone + TABLE)
-    assert (run(cluster, keeps=keeps).changed, cluster.writes) == (False, [])
+    assert (run(cluster, hold=hold).changed, cluster.writes) == (False, [])
 
-    assert [run(cluster, others, keeps=keeps).changed for _ in range(2)] == [True, False]
+    assert [run(cluster, others, hold=hold).changed for _ in range(2)] == [True, False]
     assert cluster.maps["coredns"]["data"]["hosts"] == others + gone
 
 

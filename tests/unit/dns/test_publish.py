@@ -7,7 +7,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._distros.table i
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns import answers
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.query import Reply
 from ansible_collections.kubehosts.cluster.plugins.module_utils._dns.store import RECORD
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.hold import Hold
 
 from tests.support.corefiles import as_release_1_1_wrote, block, theirs, without_comments
 from tests.support.dns_cluster import PODS, TABLE, kinds, pod
@@ -121,7 +121,7 @@ def test_refusals_come_before_any_write(cluster, harm, cause):
 def test_the_loss_guard_applies_and_a_host_that_is_not_known_keeps_its_entry(cluster):
     cluster.run()
     assert (kinds(cluster.run("192.0.2.1 n1\n")), cluster.writes) == (["loss_guard"], [])
-    assert not cluster.run("192.0.2.1 n1\n", keeps=[Keep("n2", ["n2"], (), 1), Keep("n3", ["n3"], (), 1)]).changed
+    assert not cluster.run("192.0.2.1 n1\n", hold=Hold(["n2", "n3"])).changed
     assert cluster.run("192.0.2.1 n1\n", exempt_from_max_loss=["n2"]).changed
 
 

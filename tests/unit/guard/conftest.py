@@ -7,12 +7,16 @@ import types
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import health, unit
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import keeper, loop
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import keeper, loop, watches
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.loop import Guard
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.install import GuardVisit
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import Store
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
+
+from tests.support import cluster_api
+from tests.support.following import Cluster
 
 TABLE = "10.0.0.1 cp1\n10.0.0.2 w1\n10.0.0.3 w2\n"
 
@@ -24,18 +28,20 @@ class ScratchNode:
         (root / "state").mkdir()
         self.hosts.write_text("127.0.0.1 localhost\n192.0.2.9 wiki\n")
         self.block = f"# BEGIN kubehosts cluster nodes\n{TABLE}# END kubehosts cluster nodes\n"
+        self.is_control_plane = True
         self._guard = None
 
     def run(self, table=TABLE, check_mode=False, **fields):
         """Write as a run does that finds a guard."""
-        desired = Desired(path=str(self.hosts), table=table, **fields)
+        desired = Desired(path=str(self.hosts), table=Table(table), **fields)
+        desired = desired._replace(control_plane=desired.control_plane or self.is_control_plane)
         visit = GuardVisit(HostsFile(desired, check_mode, root=str(self.root)), store=self.store)
         visit.write()
         return visit
 
     def audit(self, table=TABLE, acknowledge=False):
         """Return the details of what a run says about the guard's status and repairs, by kind."""
-        hosts = HostsFile(Desired(path=str(self.hosts), table=table), audit=True, root=str(self.root))
+        hosts = HostsFile(Desired(path=str(self.hosts), table=Table(table)), audit=True, root=str(self.root))
         hosts.update()
         found = {}
         about_status = health.about_status(self.store.status(), after_write=False, audit=True)
@@ -97,3 +103,13 @@ def make_node(tmp_path, monkeypatch):
 @pytest.fixture
 def node(make_node):
     return make_node()
+
+
+@pytest.fixture
+def cluster(tmp_path, make_node, monkeypatch):
+    monkeypatch.setattr(watches, "_LONGEST_PAUSE", 0.1)
+    with cluster_api.serving(tmp_path) as api:
+        made = Cluster(api, make_node)
+        yield made
+        for node in made.nodes:
+            node.stop()

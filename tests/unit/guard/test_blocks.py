@@ -5,7 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import ACCESS, STATE, Settings, checksum
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import (
+    ACCESS,
+    PROGRAM,
+    STATE,
+    Settings,
+    checksum,
+)
 
 LOCALHOST = "127.0.0.1 localhost\n"
 BLUE, BLUE_TABLE = "# {mark} kubehosts blue", "10.1.0.1 blue1\n10.1.0.2 blue2\n"
@@ -44,6 +50,7 @@ def test_ending_one_blocks_guarding_leaves_the_others_and_their_followed_nodes(n
     node.run(follow_nodes=["worker-*"])
     node.run(BLUE_TABLE, marker=BLUE, guard=True)
     node.hosts.write_text(node.text() + FOLLOWED)
+    node.store.write(STATE, node.store.states().blocks[STATE]._replace(followed="10.0.1.1 worker-1\n").encoded())
     node.store.write("hosts", node.text().encode())
     node.store.write(ACCESS, b"a token that no longer works")
 
@@ -100,7 +107,6 @@ def test_the_files_of_format_1_open_whole(node):
     stored = json.loads(node.store.read(STATE))
     stored["data"].update(path=str(node.hosts), guard_metrics="")
     node.store.write(STATE, json.dumps({**stored, "checksum": checksum(stored["data"])}).encode())
+    node.store.write(PROGRAM, b"of release 1")
     assert node.run(marker=BLUE).result(writes=True).needs_program
-    assert (settings(node), json.loads(node.store.read(STATE))["format"]) == ([expected._replace(metrics_folder="")], 2)
-    node.start()
-    assert not node.run(marker=BLUE).result(writes=True).needs_program
+    assert (settings(node), json.loads(node.store.read(STATE))["format"]) == ([expected._replace(metrics_folder="")], 3)

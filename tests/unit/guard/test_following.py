@@ -139,7 +139,7 @@ def claims(*numbers):
 def test_a_list_that_lacks_many_nodes_is_doubted(listed, at_once, later):
     known = KnownNodes(claims(1, 2, 3, 4, 5, 6), ["w*"])
 
-    counts = [known.listed(claims(*listed), now) or len(known.claims()) for now in (0, 60, DOUBT_SECONDS)]
+    counts = [known.listed(claims(*listed), now) or len(known.view().claims) for now in (0, 60, DOUBT_SECONDS)]
 
     assert counts == [at_once, at_once, later]
 
@@ -179,7 +179,7 @@ def test_an_apiserver_that_refuses_while_it_starts_is_soon_asked_again(node, api
 def test_refusals_that_last_are_ever_further_apart():
     refused, failed = (ApiError("", Answer(status, b"")) for status in (403, 500))
 
-    assert [watch.least_pause(refused, earlier) for earlier in (0, 1, 2, 3, 4, 5, 10**6)] == [1, 2, 4, 8, 16, 30, 30]
+    assert [watch.least_pause(refused, earlier) for earlier in (0, 1, 2, 3, 4, 5, 10**6)] == [1, 2, 4, 8, 16, 30, 3600]
     assert watch.least_pause(failed, 5) == 0
 
 

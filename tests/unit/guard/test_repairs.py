@@ -160,7 +160,7 @@ def test_a_state_that_is_taken_back_under_the_lock_is_never_written(node):
 
 
 def later_format(text):
-    return json.dumps(json.loads(text) | {"format": 3})
+    return json.dumps(json.loads(text) | {"format": 4})
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def later_format(text):
         (lambda text: text[:-20], "is damaged"),
         (lambda text: text.replace("10.0.0.2", "10.0.0.7"), "is damaged"),
         (lambda text: "[]", "is damaged"),
-        (later_format, "has format 3, which a later release wrote"),
+        (later_format, "has format 4, which a later release wrote"),
     ],
 )
 def test_a_state_that_cannot_be_trusted_means_no_write(node, capfd, spoil, said):
@@ -180,8 +180,9 @@ def test_a_state_that_cannot_be_trusted_means_no_write(node, capfd, spoil, said)
     node.start()
 
     assert (node.text(), f"state.json {said}. Run the playbook" in capfd.readouterr().err) == (THEIRS, True)
-    node.run()
-    node.until(lambda: node.store.status().file_right)
+    if spoil is not later_format:
+        node.run()
+        node.until(lambda: node.store.status().file_right)
 
 
 def test_it_refuses_a_conflict_where_the_role_would(node):

@@ -8,7 +8,8 @@ import zipfile
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.hold import Hold
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Wants
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import writer
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import node_code
@@ -25,9 +26,9 @@ def test_the_state_has_the_final_lines_and_is_there_before_the_file_changes(node
         writer, "replace", lambda *args: seen.append(node.store.states().blocks[STATE].lines) or real(*args)
     )
 
-    node.run("10.0.0.1 cp1\n10.0.0.2 w1\n", keeps=[Keep("w2", ["w2"], position=2)], extra="10.0.0.4 w3\n")
+    node.run("10.0.0.1 cp1\n10.0.0.2 w1\n", hold=Hold(["w2"]), wants=Wants(extra="10.0.0.4 w3\n"))
 
-    assert seen == [MORE]
+    assert [sorted(lines.splitlines()) for lines in seen] == [MORE.splitlines()]
 
 
 def test_a_file_that_is_right_already_gets_a_state_and_a_rerun_changes_nothing(node):

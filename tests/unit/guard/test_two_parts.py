@@ -111,7 +111,7 @@ def test_every_cut_of_the_last_good_file_and_of_another_loses_and_joins_nothing(
     other = "".join([LOCALHOST, *lines]).encode()
 
     def mended(data):
-        return mend(data, states, [], good, str(node.root)).content
+        return mend(data, states, good, str(node.root)).content
 
     def meaning(data):
         return sorted({line.partition(b"#")[0].strip() for line in data.splitlines()} - {b""})

@@ -4,7 +4,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.block imp
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.foreign import Foreign
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.loss import loss_limit, refuse_loss
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.splice import BlockSpec, Splice
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import BOM, mappings, pairs
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import BOM, entries, mappings, pairs
 
 from tests.support.hosts_files import BASE, BEGIN, END, kubespray_block, marked
 
@@ -177,7 +177,7 @@ def test_loss_guard_names_the_lost_hosts():
     with pytest.raises(
         Error, match=r"6 of the 9 hosts.*n3 \(10.0.0.3 -> removed\), n4 .* n8 \(10.0.0.8 -> removed\)\. .*CONFIRM"
     ) as refusal:
-        refuse_loss(plan(marked(hosts(range(9))), hosts(range(3))), "hosts", 34, "CONFIRM")
+        refuse_loss(entries(hosts(range(9))), entries(hosts(range(3))), "hosts", 34, "CONFIRM")
     assert refusal.value.kind == "loss_guard"
 
 
@@ -195,8 +195,9 @@ def test_loss_guard_names_the_lost_hosts():
     ],
 )
 def test_what_the_loss_guard_counts(before, after, released, refused):
+    splice = plan(before, after, adopt=KUBESPRAY)
     try:
-        refuse_loss(plan(before, after, adopt=KUBESPRAY), "hosts", 34, "", released)
+        refuse_loss(splice.old_entries(), [*splice.entries, *splice.kept], "hosts", 34, "", released)
     except Error:
         assert refused
     else:

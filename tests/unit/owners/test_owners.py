@@ -7,7 +7,8 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import to_wire
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.yaml import lookup
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.hold import Hold
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudinit import CloudInit
@@ -40,7 +41,7 @@ def template(root):
 
 
 def run(root, table=TABLE, check=False, audit=False, **options):
-    desired = Desired(str(root / "etc/hosts"), table=table.decode(), system=True)._replace(**options)
+    desired = Desired(str(root / "etc/hosts"), table=Table(table.decode()), system=True)._replace(**options)
     file = HostsFile(desired, check, audit, str(root))
     file.update()
     return {**to_wire(file.result()), "diff": file.diffs()}
@@ -123,7 +124,7 @@ def test_old_block_pasted_into_the_template_is_taken_over(root, template):
 
 def test_entry_that_only_the_template_still_has_is_kept_there(root, template):
     put(template, TEMPLATE + role_block(TABLE))
-    run(root, b"10.0.0.1 n1\n", keeps=[Keep("n2", ["n2"], [], 1)])
+    run(root, b"10.0.0.1 n1\n", hold=Hold(["n2"]))
     assert template.read_bytes() == TEMPLATE + role_block(TABLE)
 
 

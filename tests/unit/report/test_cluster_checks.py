@@ -43,7 +43,7 @@ def test_only_a_name_that_should_lead_to_its_node_fails_the_run(second, kinds, o
 
 @pytest.mark.parametrize("error", ["The time ran out before its turn.", "HTTP 403, cannot get resource nodes/proxy"])
 def test_a_kubelet_that_was_not_checked_is_reported_with_the_real_cause(error):
-    (finding,) = verified(node("n1", "10.0.0.1", "unchecked", error=error))["findings"]
+    (finding,) = verified(node("n1", "10.0.0.1", "unchecked", error=error, out_of_time="time" in error))["findings"]
     assert finding["severity"] == ("error" if "time" in error else "warning")
     assert finding["detail"].endswith(f"n1: {error.rstrip('.')}.")
 

@@ -4,9 +4,12 @@ import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.finding import Finding
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.conflicts import Conflict
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.changes import classify, describe
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.kinds import KINDS
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.report import make_report
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.summary import failures, summary
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.decision import Decision
 
-from tests.support.reporting import CONTROL_PLANE, WORKER, changes, hosts, report, visited
+from tests.support.reporting import CONTROL_PLANE, WORKER, changes, hosts, report, run, visited
 
 GROUPS = {"masters": ["n0"], "workers": ["n1"]}
 
@@ -88,6 +91,32 @@ def test_hosts_that_are_only_listed_or_only_written_are_named():
 )
 def test_a_name_that_a_verified_node_lacks_fails_the_run_unless_a_host_is_known_to_be_down(stages, down, ok):
     inventory = {name: {**variables, "etchosts_known_down": down} for name, variables in hosts(2).items()}
-    lacking = visited(stages=stages, findings=[Finding("entry_missing", "the address of nfs is not known")])
+    made = run(inventory, {name: [visited(stages=stages)] for name in inventory if name not in down})
+    made.plan = made.plan._replace(decision=Decision(findings=[Finding("entry_missing", "nfs is not known")]))
 
-    assert report(inventory, {name: [lacking] for name in inventory if name not in down})["ok"] is ok
+    assert make_report(made)["ok"] is ok
+
+
+def test_findings_with_one_fix_on_the_same_nodes_are_printed_as_one():
+    late, lags = Finding("node_behind", "it is late.", "start it"), Finding("node_behind", "it lags.", "start it")
+    no_token = Finding("guard_no_access", "it has no token.", "start it")
+    results = {"n0": [visited(findings=[no_token, late])], "n1": [visited(findings=[lags])]}
+
+    assert summary(report(hosts(2), results))[1:] == [
+        "ERROR guard_no_access, node_behind on n0: it has no token. Also, it is late.",
+        "ERROR node_behind on n1: it lags.",
+        "  Fix: start it",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "harmless", "harmful"),
+    [
+        ("node_not_in_inventory", "checkout", "kubectl delete node"),
+        ("conflict", "If the inventory is wrong", "etchosts_on_conflict=remove"),
+        ("unreachable", "bring it back", "etchosts_known_down"),
+        ("dns_conflict", "inventory", "edit configmap"),
+    ],
+)
+def test_a_fix_gives_the_likeliest_and_least_harmful_step_first(kind, harmless, harmful):
+    assert KINDS[kind].fix.index(harmless) < KINDS[kind].fix.index(harmful)

@@ -1,12 +1,10 @@
 """The cluster's Nodes and the hosts' facts decide where the inventory only guesses."""
 
 import pytest
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.block import Block
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import fill
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import rows
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.settings import restart_pause
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
 
+from tests.support.deciding import decided
 from tests.support.planning import A, B, C, numbered, plan
 
 PUBLIC = "203.0.113.15"
@@ -14,12 +12,11 @@ KUBESPRAY = {"kube_control_plane": ["n"]}
 NO_DOMAIN = {"etchosts_domain": "false"}
 
 
-def written(made, old=""):
-    """The block of a file that had the lines `old`."""
-    table = [*made.hosts, *made.unlisted_nodes]
-    filled = fill(rows.text(table).encode().splitlines(), rows.keeps(table), [], [Block(0, 0, old.encode())])
-    assert (made.errors, filled.missing) == ([], [])
-    return [line.decode() for line in filled.lines]
+def written(made, old="", **observed):
+    """The table, where a control plane had the lines `old`."""
+    decision = decided(made, old, **observed)
+    assert (made.errors, decision.findings, decision.refusals) == ([], [], [])
+    return decision.table.block().splitlines()
 
 
 def host(route=None, *interfaces):
@@ -67,32 +64,6 @@ def test_a_guess_that_cannot_be_checked_moves_no_line(groups, variables, options
     made = plan({"n": variables}, groups, NO_DOMAIN, **options)
 
     assert (written(made, f"{A} n"), written(made)) == ([f"{A} n"], [f"{without_a_line} n"])
-
-
-@pytest.mark.parametrize("addresses", [[B], []])
-def test_a_node_keeps_its_line_when_it_leaves_the_inventory_and_no_node_gets_one_by_itself(addresses):
-    made = plan(numbered("n"), nodes={"n": [A], "w": addresses, "registry": [C]})
-
-    assert written(made, f"{A} n\n{B} w.k.test w\n192.0.2.9 deleted\n") == [f"{A} n", f"{B} w.k.test w"]
-
-
-@pytest.mark.parametrize(("excluded", "stays"), [("w", False), ("w*", True)])
-def test_only_an_exclusion_by_name_takes_a_nodes_line(excluded, stays):
-    made = plan(numbered("n", "w"), overrides={"etchosts_exclude": excluded}, nodes={"w": [B]})
-
-    assert (f"{B} w" in written(made, f"{A} n\n{B} w\n")) is stays
-
-
-@pytest.mark.parametrize(("ready", "wanted"), [(["old"], [f"{A} new", f"{A} old"]), ([], [f"{A} new"])])
-def test_a_renamed_host_keeps_the_name_of_its_node_only_while_that_is_ready(ready, wanted):
-    assert written(plan(numbered("new"), nodes={"old": [A]}, answers={"ready": ready}), f"{A} old\n") == wanted
-
-
-def test_the_plugins_cache_moves_and_removes_nothing():
-    fresh = {"uncached": {"n": [B], "new": [C]}}
-    made = plan({"n": {"etchosts_address": A}}, {"kubehosts_discovered": ["n"]}, answers=fresh)
-
-    assert written(made, f"{B} n\n{C} new\n") == [f"{B} n", f"{C} new"]
 
 
 def test_a_hypervisor_beside_groups_that_name_both_roles_is_only_listed():

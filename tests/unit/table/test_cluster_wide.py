@@ -26,4 +26,4 @@ def test_no_loopback_no_extra_entry_and_no_name_under_svc():
 
 
 def test_a_service_that_was_not_read_is_kept_only_for_its_other_names():
-    assert [keep.names for keep in rows.keeps(cluster_wide_rows(plan(HOSTS)))] == [["registry.test"]]
+    assert [row.keep.names for row in cluster_wide_rows(plan(HOSTS)) if row.keep] == [["registry.test"]]

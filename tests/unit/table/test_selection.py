@@ -22,7 +22,7 @@ GROUPS = {"rack": ["w2", "x1"], "k8s_cluster": list(HOSTS)}
 def test_patterns_exclude_but_only_literal_names_pass_the_loss_guard(value, excluded, exempt_from_max_loss):
     made = plan(HOSTS, GROUPS, {"etchosts_exclude": value})
     assert sorted(HOSTS.keys() - set(made.selection.listed)) == excluded.split()
-    assert (made.exempt_from_max_loss, made.findings) == (exempt_from_max_loss.split(), [])
+    assert (made.draft.exempt_from_max_loss, made.findings) == (exempt_from_max_loss.split(), [])
 
 
 @pytest.mark.parametrize("variable", ["etchosts_exclude", "etchosts_hosts", "etchosts_known_down"])

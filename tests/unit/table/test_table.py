@@ -2,18 +2,19 @@
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.records import packed, to_wire, unpacked
-from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.keep import Keep
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.syntax import mappings
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import groups as group_rules
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table import rows
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.cluster import Answers
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Brief, Plan
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.plan import Plan
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.planner import Planner, Vocabulary
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.rows import Keep
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.selection import MAX_HOSTS, Inventory
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.deciding import decided
 from tests.support.planning import A, B, errors, lines, plan
 
 ROUTE = {"ansible_facts": {"default_ipv4": {"address": "192.0.2.77"}, "nodename": "Kernel"}}
@@ -120,7 +121,7 @@ def test_facts_are_asked_of_just_the_nodes_that_need_them():
     made = plan(hosts)
 
     assert made.needs_facts == {"forwarded": False, "by-dns": False, "templated": True, A: False}
-    assert [row.keep for row in made.hosts[:2]] == [Keep(A, clues=[A, A]), Keep("by-dns", ["by-dns"])]
+    assert [row.keep for row in made.hosts[:2]] == [Keep(clues=[A, A]), Keep(["by-dns"])]
 
 
 @pytest.mark.parametrize(
@@ -176,7 +177,11 @@ def test_excluded_and_known_down_hosts():
 
     made = plan(hosts, {"rack": ["n10"]})
 
-    assert (made.selection.nodes, made.selection.known_down, made.exempt_from_max_loss) == (["n10"], ["n10"], ["n1"])
+    assert (made.selection.nodes, made.selection.known_down, made.draft.exempt_from_max_loss) == (
+        ["n10"],
+        ["n10"],
+        ["n1"],
+    )
     assert [(found.kind, "typo" in found.detail) for found in made.findings] == [("suspect_setting", True)]
 
 
@@ -203,7 +208,7 @@ def test_services():
     names = "reg.ns.svc.cluster.local reg.ns.svc registry.test"
 
     assert lines(hosts, services={"ns/reg": [B, "fd00::5"]})[1:] == [f"{B} {names}", f"fd00::5 {names}"]
-    assert plan(hosts).services[0].keep == Keep("ns/reg", names.split())
+    assert plan(hosts).services[0].keep == Keep(names.split())
     assert "ns/reg, which does not exist" in errors(hosts, services={})
     assert "headless" in errors(hosts, services={"ns/reg": []})
 
@@ -214,7 +219,7 @@ def test_a_byte_order_mark_never_becomes_a_host():
 
 
 def test_past_the_limit_no_host_is_read():
-    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 2, Variables({}))
+    inventory = Inventory({"all": list(map(str, range(MAX_HOSTS + 1)))}, *[pytest.fail] * 2, Variables({}), pytest.fail)
 
     assert "the limit is" in Planner(inventory, Vocabulary()).plan(Answers()).errors[0].detail
 
@@ -245,4 +250,4 @@ def test_any_value_gives_one_line_errors_or_a_table_that_reads_back_as_planned(v
     known = [row for row in made.hosts if not row.keep]
     assert mappings(rows.text(known).encode()) == {name: set(row.addresses) for row in known for name in row.names}
     assert to_wire(Plan.from_wire(unpacked(packed(made)))) == to_wire(made)
-    assert unpacked(Brief.of(made).table)["table"] == rows.text([*made.hosts, *made.services])
+    assert mappings(decided(made).table.hosts.encode()).items() >= mappings(rows.text(known).encode()).items()

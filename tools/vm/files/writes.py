@@ -9,6 +9,7 @@ import os
 import sys
 from pathlib import Path
 
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
@@ -17,7 +18,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import
 def write(number: int) -> None:
     # Several disk blocks, and another size each time.
     table = "".join(f"10.1.{line // 250}.{line % 250} write{number}-{line}\n" for line in range(400 + number % 7 * 90))
-    HostsFile(Desired(table=table, max_loss="100%")).update()
+    HostsFile(Desired(table=Table(table), max_loss="100%")).update()
 
 
 def look() -> dict[str, object]:

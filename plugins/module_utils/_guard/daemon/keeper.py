@@ -12,11 +12,12 @@ import time
 from typing import NamedTuple, Sequence
 
 from ..._base.errors import Error, listing
-from ..._hosts.claims import Claim, Refusal
+from ..._hosts.block import without_blocks
+from ..._hosts.claims import Refusal
 from ..._hosts.followed import followed_entries
 from ..._safefile.rewrite import FileError, Rewrite, leftovers, read
 from ..._safefile.update import update
-from ..copies import LastGood, missing_lines, without_blocks
+from ..copies import LastGood, missing_lines
 from ..state import GuardedBlock, States, Store
 from . import other_writer
 from .mending import FirstPart, Mended, is_unfinished, markers_of, mend
@@ -43,7 +44,6 @@ class _Decision(NamedTuple):
     # What it was made from.
     data: bytes | None
     states: States
-    claims: Sequence[Claim]
     # The data with the two parts of a file put together, and what that should be.
     whole: bytes | None
     mended: Mended
@@ -63,7 +63,7 @@ class FileKeeper:
         # While it waits for the rest of a file: since when, and until when.
         self._unfinished_since = self.waits_until = math.inf
 
-    def look(self, path: str, states: States, claims: Sequence[Claim], since: float) -> RightFile | None:
+    def look(self, path: str, states: States, since: float) -> RightFile | None:
         """Return the file if it is right and finished by now. Raise Error if it can't be, or may not be, written."""
         self.status, self.waits_until = self.status._replace(file_right=False), math.inf
         real, since = os.path.realpath(path), min(since, self._unfinished_since)
@@ -71,15 +71,15 @@ class FileKeeper:
             self._first_part = None
         try:
             if not states.blocks:
-                raise Error(mend(None, states, claims, b"", self._root).problem)
+                raise Error(mend(None, states, b"", self._root).problem)
             size = _status_of(real).st_size
             if size > LARGEST_FILE:
                 raise Error(f"{path} is larger than the guard's limit of {LARGEST_FILE >> 20} MiB. Serve that from DNS")
-            decision = self._decide(read(real, _TIMEOUT), states, claims) if size else None
+            decision = self._decide(read(real, _TIMEOUT), states) if size else None
             if decision and self._waits(path, decision, since):
                 return None
             if not decision or decision.mended.content != decision.data or leftovers(real):
-                decision = self._write(path, claims, since)
+                decision = self._write(path, since)
             if decision and decision.mended.problem:
                 raise Error(decision.mended.problem)
             return decision and self._found_right(path, decision)
@@ -89,17 +89,17 @@ class FileKeeper:
             if not self.status.file_right or self.waits_until < math.inf:
                 self._decision = None
 
-    def _decide(self, data: bytes | None, states: States, claims: Sequence[Claim]) -> _Decision:
-        if self._decision and self._decision[:3] == (data, states, claims):
+    def _decide(self, data: bytes | None, states: States) -> _Decision:
+        if self._decision and (self._decision.data, self._decision.states) == (data, states):
             return self._decision
         data = self.last_good.content if data and data == self.last_good.content else data
         whole = self._first_part.joined(data) if self._first_part and data else data
-        mended = mend(whole, states, claims, self.last_good.content, self._root)
+        mended = mend(whole, states, self.last_good.content, self._root)
         if whole != data:
             mended = mended._replace(damage=["the rest of a file came after the repair of its first part"])
         for refusal in sorted(set(mended.refusals) - self._refusals)[:20]:
             log(WARNING, f"{refusal}, so it is not followed.")
-        self._refusals, self._decision = set(mended.refusals), _Decision(data, states, claims, whole, mended)
+        self._refusals, self._decision = set(mended.refusals), _Decision(data, states, whole, mended)
         return self._decision
 
     def _good_before(self, decision: _Decision) -> bytes:
@@ -128,7 +128,7 @@ class FileKeeper:
         self.status = self.status._replace(file_right=not (decision.mended.damage or decision.mended.problem))
         return True
 
-    def _write(self, path: str, claims: Sequence[Claim], since: float) -> _Decision | None:
+    def _write(self, path: str, since: float) -> _Decision | None:
         missing = _stays_missing(os.path.realpath(path))
         decided: list[tuple[_Decision, str]] = []
 
@@ -137,7 +137,7 @@ class FileKeeper:
             if data is None and not missing:
                 return None
             # Only now, under the lock, is the state sure to be that of a run which has ended.
-            decision = self._decide(data, self._store.states(), claims)
+            decision = self._decide(data, self._store.states())
             if self._waits(path, decision, since):
                 return data
             if decision.mended.damage:
@@ -227,7 +227,7 @@ class FileKeeper:
             same_lines = without_blocks(part.written, markers) == without_blocks(content, markers)
             source = content if part.source == content else part.source
             self._first_part = FirstPart(source, part.size, content) if same_lines else None
-        self._decision = _Decision(content, decision.states, decision.claims, content, Mended(content, []))
+        self._decision = _Decision(content, decision.states, content, Mended(content, []))
         self.status = self.status._replace(file_right=True)
         return RightFile(list(decision.states.blocks.values()), content)
 

@@ -34,6 +34,7 @@ def main(folder: str = "", root: str = "/") -> None:
     if "NOTIFY_SOCKET" not in os.environ:
         raise SystemExit("This is a service. Start it with: systemctl start kubehosts-guard")
     threading.excepthook = _crash
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     timer = threading.Timer(_READY_AT_THE_LATEST, _notify_systemd)
     timer.daemon = True
     timer.start()
@@ -46,4 +47,5 @@ def main(folder: str = "", root: str = "/") -> None:
     options = {"pause": 0} if os.environ.get("KUBEHOSTS_GUARD_BACK_OFF") == "no" else {}
     guard = loop.Guard(state.Store(folder or state.FOLDER), root, **options)
     signal.signal(signal.SIGTERM, lambda _number, _frame: guard.stop())
+    signal.signal(signal.SIGHUP, lambda _number, _frame: guard.try_again_now())
     guard.run(looked=_notify_systemd)

@@ -9,13 +9,11 @@ from typing import Iterator, NamedTuple, Sequence
 
 from ..._base.errors import Error, listing
 from ..._hosts.block import Edit, Marker, find_blocks, make_marker, says_the_same, split_at
-from ..._hosts.claims import Claim, Refusal
-from ..._hosts.followed import FOLLOWED, followed_entries
-from ..._hosts.splice import BlockSpec, Splice
+from ..._hosts.claims import Refusal
+from ..._hosts.followed import FOLLOWED, followed_entries, followed_text, with_followed
 from ..._hosts.syntax import entries, pairs, parse_line
 from ..._nodefile.hosts_file import HostsFile
-from ..state import GuardedBlock, States
-from .followed_nodes import lines_in_file
+from ..state import States
 
 _COMMENT = re.compile(rb"#[^\n]*")
 _BEGIN, _END = re.compile(rb"BEGIN|\b[Bb]egin\b"), re.compile(rb"END|\b[Ee]nd\b")
@@ -34,7 +32,7 @@ def markers_of(states: States) -> list[Marker]:
     return [*(make_marker(block.settings.marker) for block in states.blocks.values()), FOLLOWED]
 
 
-def mend(data: bytes | None, states: States, claims: Sequence[Claim], last_good: bytes, root: str) -> Mended:
+def mend(data: bytes | None, states: States, last_good: bytes, root: str) -> Mended:
     """While our own lines are whole, nobody else's are touched. A block that a run would refuse holds up no other."""
     blocks, content, damage = list(states.blocks.values()), data, []
     problems = [f"{cause}. Run the playbook scale with etchosts_guard: true." for cause in states.unusable.values()]
@@ -47,10 +45,10 @@ def mend(data: bytes | None, states: States, claims: Sequence[Claim], last_good:
                 damage += [] if _is_as_last_seen(data, last_good, hosts.markers[0], found) else found
         except Error as error:
             problems.append(str(error))
-        hosts.splice_of.cache_clear()
+        hosts.forget()
     if problems:
         return Mended(content, damage, problem=" ".join(problems))
-    mended = _with_followed(content or b"", blocks, claims, last_good)
+    mended = _with_followed(content or b"", states, last_good)
     if mended.content != content and content == data:
         for block in blocks:
             HostsFile(block.desired(), root=root).refuse_if_owned()
@@ -79,11 +77,13 @@ def _is_as_last_seen(data: bytes | None, last_good: bytes, marker: Marker, fault
     return bool(now) and now == then and len(faults) == 1
 
 
-def _with_followed(data: bytes, blocks: Sequence[GuardedBlock], claims: Sequence[Claim], last_good: bytes) -> Mended:
-    before, content = followed_entries(data), _without_remains(data, FOLLOWED, "", last_good)
-    lines, refusals = lines_in_file(content, blocks, claims, last_good)
-    if lines or FOLLOWED.begin in content or FOLLOWED.end in content:
-        content = Splice(content, BlockSpec(FOLLOWED, lambda _blocks: lines)).data
+def _with_followed(data: bytes, states: States, last_good: bytes) -> Mended:
+    owner = states.owner_of_followed()
+    followed = states.blocks[owner].followed if owner else ""
+    if followed is None:
+        followed = followed_text(last_good)
+    before = followed_entries(data)
+    content, refusals = with_followed(_without_remains(data, FOLLOWED, followed, last_good), followed)
     if before in (followed_entries(content), followed_entries(last_good)):
         return Mended(content, [], refusals)
     return Mended(content, ["the block of followed Nodes was " + ("changed" if before else "missing")], refusals)

@@ -48,7 +48,7 @@ class Problem:
 
 def render_metrics(status: Status, now: float) -> bytes:
     follows = bool(status.listed_with) and "nodes" not in status.problems
-    has_table = bool(status.watches_table_with) and {"watch", "table", "file"}.isdisjoint(status.problems)
+    has_table = status.watches_table and {"watch", "table", "file"}.isdisjoint(status.problems)
     metrics = (
         ("file_right", "gauge", "Whether the file has the block and localhost.", int(status.file_right)),
         ("last_look_timestamp_seconds", "gauge", "When the guard last looked at the file.", int(now)),
