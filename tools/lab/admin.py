@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -56,6 +57,19 @@ class Admin:
         self.nodes.remove(worker)
         nodes.remove(worker)
         self.kubectl("delete", "node", worker.name)
+
+    def make_up_nodes(self, **addresses: str) -> None:
+        """Create Nodes that no machine stands behind. They have the label made-up."""
+        items = [
+            {
+                "apiVersion": "v1",
+                "kind": "Node",
+                "metadata": {"name": name, "labels": {"made-up": "yes"}},
+                "status": {"addresses": [{"type": "InternalIP", "address": address}]},
+            }
+            for name, address in addresses.items()
+        ]
+        self.kubectl("create", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
 
     def forget(self, worker: Node) -> Pod:
         """Leave the control planes as if the worker had just joined, and return a pod on it."""

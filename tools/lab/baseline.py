@@ -25,9 +25,13 @@ def establish(cluster: Cluster) -> None:
     if not saved.exists():
         with tempfile.TemporaryDirectory() as folder:
             Admin(cluster, Path(folder)).converge()
-        nodes.each(lambda node: _run(node, "save"), cluster.members)
+        nodes.each(save, cluster.members)
         saved.touch()
     restore(cluster)
+
+
+def save(node: Node) -> None:
+    _run(node, "save")
 
 
 def restore(cluster: Cluster) -> bool:

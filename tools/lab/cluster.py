@@ -74,13 +74,13 @@ class Cluster:
         first, *others = self.control_planes
 
         def bring_up(node: Node) -> None:
-            self._boot(node)
+            self.boot(node)
             if node == first:
                 self._init(first)
 
         nodes.each(bring_up, self.members)
         # etcd takes one new member at a time.
-        nodes.each(lambda queue: list(map(self._join, queue)), ([self.worker], others))
+        nodes.each(lambda queue: list(map(self.run_join, queue)), ([self.worker], others))
         wait_for("the default service account", lambda: self.kubectl("get", "serviceaccount", "default"))
         (RUNTIME / f"{self.name}.built").touch()
 
@@ -90,8 +90,8 @@ class Cluster:
             path.unlink()
 
     def join(self, worker: Node) -> None:
-        self._boot(worker)
-        self._join(worker)
+        self.boot(worker)
+        self.run_join(worker)
 
     def wait_until_serving(self, *control_planes: Node) -> None:
         """Wait until these apiservers are ready, and the load balancer knows it."""
@@ -144,7 +144,7 @@ class Cluster:
     def _kubeadm(self, node: Node, command: str) -> None:
         node.run(f"kubeadm {command} --config /root/kubeadm.yaml")
 
-    def _boot(self, node: Node) -> None:
+    def boot(self, node: Node) -> None:
         volumes = (
             # Overlay mounts and subPath mounts need a real file system under them.
             "/var/lib/containerd",
@@ -180,7 +180,7 @@ class Cluster:
         encoded = dict(re.findall(r"(\S+)-data: (\S+)", self.admin_conf.read_text()))
         (RUNTIME / f"{self.name}.tls").write_bytes(b"".join(base64.b64decode(encoded[field]) for field in fields))
 
-    def _join(self, node: Node) -> None:
+    def run_join(self, node: Node) -> None:
         config = self._render("kubeadm-join.yaml.in", node)
         if node in self.control_planes:
             config += self._render("kubeadm-join-control-plane.yaml.in", node)

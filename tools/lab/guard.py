@@ -28,6 +28,16 @@ def journal(node: Node) -> list[str]:
     return node.run("journalctl --sync; journalctl --quiet --output=cat --identifier=kubehosts-guard").splitlines()
 
 
+def token(node: Node) -> str:
+    """Return the token that a control plane keeps."""
+    return str(json.loads(node.read(f"{FOLDER}/access.json"))["data"]["token"])
+
+
+def files_with_tokens(node: Node) -> list[str]:
+    """Return the files of ours, and Ansible's leftovers, that hold anything like a ServiceAccount's token."""
+    return node.run(f"grep -rls eyJhbGci {FOLDER} /root/.ansible /tmp || true").split()
+
+
 def traces(node: Node) -> list[str]:
     """Return the guard's files, units and processes."""
     return node.run(f"""

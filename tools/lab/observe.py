@@ -6,12 +6,14 @@ import http.client
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tools.lab import cluster, nodes
+from tools.lab.base import wait_for
 from tools.lab.nodes import Node
 
 
@@ -95,6 +97,22 @@ def avoidable_failures(polls: Mapping[str, Poll], undrained: Iterable[Node]) -> 
         if caught := next(filter(polls[node.name].was_closing_during, failures), None):
             failures.remove(caught)
     return failures
+
+
+def resolves(node: Node, name: str) -> str:
+    """Return the address that the node's hosts file gives a name, or nothing."""
+    return node.run(f"getent -s files hosts {name} || true").partition(" ")[0]
+
+
+def seconds_until(since: float, **conditions: Callable[[], object]) -> str:
+    """Wait for all at once, and say how long each took."""
+
+    def wait(what: str) -> str:
+        wait_for(what, conditions[what], timeout=150, interval=0.5)
+        return f"{what.replace('_', ' ')} {time.monotonic() - since:.1f} s"
+
+    with ThreadPoolExecutor() as pool:
+        return ", ".join(pool.map(wait, conditions))
 
 
 def pids(members: Iterable[Node], *programs: str) -> dict[tuple[str, str], str]:

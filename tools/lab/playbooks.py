@@ -47,8 +47,10 @@ def command(playbook: str | Path, inventory: Path, *arguments: str, user: str = 
 
 
 def follow(fix: str) -> None:
-    """Run a command that a finding printed, as if it were pasted into a shell."""
-    subprocess.run(fix, shell=True, cwd=REPO, env=environment(), stdin=subprocess.DEVNULL, check=True)
+    """Run the command that a finding's fix ends with, as if it were pasted into a shell."""
+    subprocess.run(
+        fix.rpartition(", run ")[2], shell=True, cwd=REPO, env=environment(), stdin=subprocess.DEVNULL, check=True
+    )
 
 
 def run_module(inventory: Path, node: Node, module: str, /, *options: str, **arguments: object) -> dict[str, Any]:

@@ -187,8 +187,8 @@ class KubesprayLayout(_Reconfigured):
         if "nodeRegistration" in document:
             document["nodeRegistration"]["ignorePreflightErrors"].append("ExternalEtcdVersion")
 
-    def _boot(self, node: Node) -> None:
-        super()._boot(node)
+    def boot(self, node: Node) -> None:
+        super().boot(node)
         # Kubespray gives a node no line for its own name.
         node.write("/etc/hosts", (FILES / "node/etc/hosts").read_text())
         node.run("mkdir -p /etc/kubernetes/ssl; ln -s /etc/kubernetes/ssl /etc/kubernetes/pki")
@@ -198,8 +198,8 @@ class KubesprayLayout(_Reconfigured):
                     --unsafe-no-fsync --listen-client-urls={self._etcd_url} --advertise-client-urls={self._etcd_url}
             """)
 
-    def _join(self, node: Node) -> None:
-        super()._join(node)
+    def run_join(self, node: Node) -> None:
+        super().run_join(node)
         if node in self.control_planes:
             return
         proxy = f"127.0.0.1:{APISERVER_PORT}"

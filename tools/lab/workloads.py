@@ -122,6 +122,19 @@ def apiserver_down(node: Node) -> Iterator[None]:
 
 
 @contextmanager
+def apiservers_refusing(control_planes: Sequence[Node]) -> Iterator[None]:
+    """They take no new connection, from their own node either. That is quicker to undo than a stop."""
+    rule = f"INPUT -p tcp --syn --dport {cluster.APISERVER_PORT} -j REJECT --reject-with tcp-reset"
+    for node in control_planes:
+        node.run(f"iptables -A {rule}")
+    try:
+        yield
+    finally:
+        for node in control_planes:
+            node.run(f"iptables -D {rule}")
+
+
+@contextmanager
 def ssh_refused(node: Node) -> Iterator[None]:
     rule = "INPUT -p tcp --dport 22 -j REJECT --reject-with tcp-reset"
     node.run(f"iptables -A {rule}")

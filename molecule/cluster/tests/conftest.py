@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tools.lab import baseline, cluster, observe
+from tools.lab import baseline, cluster, guard, nodes, observe
 from tools.lab.admin import Admin
 
 
@@ -39,6 +39,28 @@ def triple(triple_cluster, tmp_path_factory):
     """The administrator of the control planes cp1 to cp3 and the worker w1."""
     yield Admin(triple_cluster, tmp_path_factory.mktemp("triple"))
     assert not baseline.restore(triple_cluster), "a restart left its Lease"
+
+
+def guarded(admin):
+    admin.variables["etchosts_guard"] = True
+    yield admin
+    for node in admin.cluster.members:
+        print(node.name, *guard.journal(node), sep="\n  ")  # pytest shows it if the test fails
+    nodes.each(guard.wipe_out, admin.cluster.members)
+    admin.kubectl("delete", *guard.OBJECTS, guard.OURS, "--wait=false")
+    admin.kubectl("delete", "node", "--selector=made-up")
+
+
+@pytest.fixture
+def one(single):
+    """The administrator of `single`, with etchosts_guard on. Every guard is removed afterwards."""
+    yield from guarded(single)
+
+
+@pytest.fixture
+def three(triple):
+    """The same for `triple`."""
+    yield from guarded(triple)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def test_a_floating_address_gives_way_to_the_nodes_own_also_while_the_api_is_dow
     blind = single.scale(etchosts_kubeconfig="/no/such/file")
 
     assert (result.rc, result.report["nodes"]["changed"], result.kinds("warning")) == (0, [], set())
-    assert (blind.report["nodes"]["changed"], "api_unavailable" in blind.kinds("warning")) == ([], True)
+    assert (blind.rc, blind.report["nodes"]["changed"], blind.kinds("error")) == (2, [], {"api_unavailable"})
 
 
 def test_with_no_groups_a_control_plane_that_is_off_stops_the_roll(triple):
