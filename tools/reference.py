@@ -82,7 +82,10 @@ def _sections() -> Iterator[str]:
     yield _table(("Name", "Job"), ((f"`{name}`", module_page(name)["short_description"]) for name in OTHER_MODULES))
 
     yield "## Kinds of finding"
-    yield "A second severity is that in an audit. [Exit codes and the report](report.md#findings) has the exceptions."
+    yield (
+        "A run prints the fix with each finding. Where two severities are given, the second is that in an audit.\n"
+        "[Exit codes and the report](report.md#findings) has the exceptions."
+    )
     kinds = importlib.import_module(f"{PLUGINS}.plugin_utils._report.kinds").KINDS
     severities = {name: ", ".join(dict.fromkeys((kind.writing, kind.read_only))) for name, kind in kinds.items()}
     rows = ((f"`{name}`", severities[name], kind.meaning) for name, kind in kinds.items())

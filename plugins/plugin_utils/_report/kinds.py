@@ -41,15 +41,36 @@ KINDS = {
     ),
     "failed": Kind("A step failed on a node.", ERROR, ERROR, f"mend the cause, then run {RERUN}"),
     "needs_root": Kind("The run does not have root on a node.", ERROR, ERROR, f"{RERUN} -b"),
-    "later_release": Kind("A later release has written the node's guard or the cluster's table.", ERROR, ERROR),
-    "overtaken": Kind("Another run, or a Node, has changed the cluster's table meanwhile.", ERROR, ERROR, RERUN),
+    "later_release": Kind(
+        "A later release has written the node's guard or the cluster's table. Upgrade this controller.", ERROR, ERROR
+    ),
+    "overtaken": Kind(
+        "Another run, or a joining Node, changed the cluster's table after this run had read it. Run again.",
+        ERROR,
+        ERROR,
+        RERUN,
+    ),
     "left_out": Kind("The limit or the play's hosts left a node out.", ERROR, ERROR, RERUN),
     "known_down": Kind("A node is listed in `etchosts_known_down`.", NOTE, NOTE),
     "check_skipped": Kind("A check could not be made.", WARNING, WARNING),
     # The decision
-    "name_in_use": Kind("The inventory would take a Ready Node's name or line from it.", ERROR, ERROR),
-    "move_waits": Kind("A name keeps its old address, since the move could not be checked yet.", ERROR, ERROR),
-    "removal_waits": Kind("A name stays, since its removal could not be checked yet.", WARNING, WARNING),
+    "name_in_use": Kind(
+        "The inventory would take a Ready Node's name or line from it. Correct the inventory, or [confirm the"
+        " change](runbook.md#change-a-nodes-address).",
+        ERROR,
+        ERROR,
+    ),
+    "move_waits": Kind(
+        "A name keeps its old address, since [the cluster can't be asked](runbook.md#work-while-the-api-is-down) or"
+        " [the run is limited](runbook.md#run-on-some-nodes-only).",
+        ERROR,
+        ERROR,
+    ),
+    "removal_waits": Kind(
+        "A name stays, since the cluster can't be asked or the run is limited. The next whole run removes it.",
+        WARNING,
+        WARNING,
+    ),
     # The block
     "drift_missing": Kind("A name is missing from the file.", ERROR, ERROR, SCALE),
     "drift_wrong": Kind("A name in the block has the wrong address.", ERROR, ERROR, SCALE),
@@ -62,13 +83,24 @@ KINDS = {
         f"set ip and etchosts_name for that host, or wait until it or the API answers, and run {SCALE}",
     ),
     "services_kept": Kind("No API answered, so Services keep the entries they had.", WARNING, WARNING, BRING_API_BACK),
-    "loss_guard": Kind("The write would drop or move more than `etchosts_max_loss` allows.", ERROR, ERROR),
-    "other_cluster": Kind("The block in the file is another cluster's, and is left alone.", ERROR, ERROR),
+    "loss_guard": Kind(
+        "The write would drop or move more hosts than `etchosts_max_loss` allows. Check your `-i`. If you mean it,"
+        " add `-e etchosts_max_loss=100%`.",
+        ERROR,
+        ERROR,
+    ),
+    "other_cluster": Kind(
+        "The block in the file is another cluster's, and is left alone. [Give each cluster its own"
+        " marker](inventory.md#share-a-host-between-two-clusters).",
+        ERROR,
+        ERROR,
+    ),
     "adopted_kept": Kind("Names from an adopted block stay as plain lines.", NOTE, NOTE),
     "adopted_dropped": Kind("Stale names from an adopted block go.", NOTE, NOTE),
     # The rest of the file
     "conflict": Kind(
-        "A line outside the block gives one of our names another address.",
+        "A line outside the block gives one of our names another address. Correct whichever is wrong. `-e"
+        " etchosts_on_conflict=remove` takes the name off that line, and keeps a backup.",
         WARNING,
         ERROR,
         f"see which address is right. If the inventory is wrong, correct it. If the line is, run {SCALE} -e"
@@ -113,7 +145,7 @@ KINDS = {
         "set ip to the address that the other nodes should use",
     ),
     "resolver_mismatch": Kind(
-        "The system resolver answers differently from the file.",
+        "The system resolver answers differently from the file, because it asks a cache or DNS first.",
         ERROR,
         ERROR,
         "flush nscd if it runs, or correct the DNS record, or put files first on the hosts line of /etc/nsswitch.conf",
@@ -162,16 +194,21 @@ KINDS = {
     "node_will_follow": Kind("A node outside the limit should get the table, but was not checked.", WARNING, WARNING),
     # Pods and the API
     "stale_pod": Kind(
-        "A host-network pod does not see the node's names.", ERROR, ERROR, f"{SCALE} --skip-tags restart"
+        "A host-network pod does not see the node's names. If `scale` can't rewrite its copy, restart the pod.",
+        ERROR,
+        ERROR,
+        f"{SCALE} --skip-tags restart",
     ),
     "node_file_disputed": Kind(
         "The node's file is wrong about a name, so its pods keep the answer that they had.", WARNING, WARNING, SCALE
     ),
     "pod_conflict": Kind("A pod's own block or its HostAliases disagree with the node's file.", WARNING, WARNING),
     "orphaned_mount": Kind("A pod's mount is right for now, but cut off from the node's file.", NOTE, WARNING),
-    "restart_skipped": Kind("A restart would not have been safe.", NOTE, NOTE),
+    "restart_skipped": Kind(
+        "A restart would not have been safe. Under `scale` the apiserver has the names all the same.", NOTE, NOTE
+    ),
     "restart_failed": Kind(
-        "A restarted service did not come back, and the run stopped.",
+        "A restarted service or one of its pods did not come back, so the run restarted no other.",
         ERROR,
         ERROR,
         f"find the cause with journalctl -u kubelet and in /var/log/pods, mend it, and run {SCALE}",
@@ -210,8 +247,16 @@ KINDS = {
     "node_address_mismatch": Kind("A Node's InternalIP is not its address in the inventory.", WARNING, ERROR),
     # CoreDNS
     "dns_drift": Kind("The Corefile lacks our entries, or has old ones.", ERROR, ERROR, SCALE),
-    "dns_refused": Kind("An edit of the Corefile would not have been safe.", ERROR, ERROR),
-    "dns_owned": Kind("CoreDNS lacks names, and its installer or another tool would undo an edit.", ERROR, ERROR),
+    "dns_refused": Kind(
+        "An edit of the Corefile [would not have been safe](dns.md#limits-and-stored-formats), so none was made.",
+        ERROR,
+        ERROR,
+    ),
+    "dns_owned": Kind(
+        "CoreDNS lacks names, and [another tool](dns.md#with-another-owner-of-the-corefile) would undo an edit.",
+        ERROR,
+        ERROR,
+    ),
     "dns_failed": Kind(
         "A CoreDNS pod lacks names or does not answer, or the API did not.",
         ERROR,
@@ -219,14 +264,15 @@ KINDS = {
         f"find the cause with kubectl -n kube-system logs -l k8s-app=kube-dns, and then run {SCALE}",
     ),
     "dns_conflict": Kind(
-        "Something else in the Corefile answers for one of our names.",
+        "Your own `hosts` entry, another server block, a `template` or a `rewrite` in the Corefile answers for one"
+        " of our names. The other names are published.",
         WARNING,
         ERROR,
         "correct the inventory if that is wrong, and otherwise the Corefile, with kubectl -n kube-system edit"
         " configmap coredns",
     ),
     "dns_cache": Kind(
-        "A node-local DNS cache keeps names from pods.",
+        "A node-local DNS cache sends a name upstream, so the question never reaches CoreDNS.",
         WARNING,
         WARNING,
         "have its server block .:53 forward to the cluster's DNS Service, as its block for the cluster's domain does",

@@ -68,7 +68,8 @@ argument_specs:
         type: raw
       etchosts_follow_cluster:
         description: V(true) has each run store the table in the cluster, and has the node's guard follow it from there,
-          with the followed Nodes. It needs the guard. V(false) ends that, and unset leaves it as it is.
+          with the followed Nodes. A run with C(--limit) then only adds names. It needs the guard.
+          V(false) ends that, and unset leaves it as it is.
         type: raw
       etchosts_guard_metrics:
         description: A folder in which the guard keeps a file for node_exporter's textfile collector. V(false) ends
@@ -101,8 +102,8 @@ argument_specs:
         type: raw
       etchosts_confirm:
         description: >-
-          I(cluster) List of changes that a run has refused and that you do mean, each as V(name@address). It gives that
-          name that address, although a Ready Node has either, or the cluster can't be asked.
+          I(cluster) List of changes that a run has refused and that you do mean, each as V(name@address). The name then
+          gets that address, even if a Ready Node has the name or the address, or the cluster can't be asked.
         type: raw
       etchosts_domain:
         description: I(cluster) Appended to names without a dot; V(false) for none. The default is C(dns_domain), or in

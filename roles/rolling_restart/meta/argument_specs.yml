@@ -4,8 +4,9 @@ argument_specs:
   main:
     short_description: Restart kubelet and apiserver, one control plane at a time
     description:
-      - Restarts an apiserver only if it does not see the names in its node's hosts file, and only while every other
-        control plane is ready. Stops at the first one that does not come back. etcd is never restarted.
+      - Restarts an apiserver only if it does not see the names in its node's hosts file, or lacked one when this run
+        came, and only while every other control plane is ready. Stops at the first one that does not come back. etcd is
+        never restarted.
     options:
       rolling_restart_enabled:
         description: With C(false), nothing is restarted, as with C(--skip-tags restart), and apiservers get the names in
