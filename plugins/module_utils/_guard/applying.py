@@ -11,7 +11,7 @@ from .._base.release import RELEASE
 from .._hosts.claims import Claim, Refusal, compile_patterns
 from .._hosts.followed import lines_of_nodes
 from .._hosts.hold import Hold
-from .._hosts.loss import loss_limit, refuse_loss
+from .._hosts.loss import is_too_many, loss_limit, refuse_loss
 from .._hosts.syntax import entries_of, pairs, text_of
 from .._hosts.table import Applied, Lines, Revision, Table, lines_for
 from .._nodefile.records import Desired
@@ -221,10 +221,13 @@ def _refuse_loss(old: GuardedBlock, new: GuardedBlock, max_loss: str, stored: St
     going = [line for line in old.lines.splitlines() if line not in new_lines]
     if len(going) < 2:
         return
+    percent = loss_limit(max_loss, "etchosts_max_loss")
+    # No more hosts go than lines do. The exact count takes megabytes for a large table.
+    if not is_too_many(len(going), len({entry.names[0] for entry in entries_of(old.lines)}), percent):
+        return
     confirmed = pairs(entries_of(stored.removed)) & pairs(entries_of("\n".join(going)))
     exempt = [*stored.exempt_from_max_loss, *(name for name, _address in confirmed)]
     staying = entries_of(new.lines + (new.followed or ""))
-    percent = loss_limit(max_loss, "etchosts_max_loss")
     try:
         refuse_loss(entries_of(old.lines), staying, old.path, percent, "a run on this node", exempt)
     except Error as error:

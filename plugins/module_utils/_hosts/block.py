@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
@@ -170,8 +171,9 @@ def line_ending(data: bytes, start: int) -> bytes:
     return b"\r\n" if end > 0 and data[end - 1 : end] == b"\r" else b"\n"
 
 
-def _words(lines: Iterable[bytes]) -> list[list[list[bytes]]]:
-    return [[part.split() for part in line.split(b"#", 1)] for line in lines if line.strip()]
+def _words(lines: Iterable[bytes]) -> Iterator[list[list[bytes]]]:
+    """Yield the words of each line that is not blank: those before its comment, and those in it."""
+    return ([part.split() for part in line.split(b"#", 1)] for line in lines if line.strip())
 
 
 def says_the_same(body: bytes, lines: Sequence[bytes]) -> bool:
@@ -183,7 +185,7 @@ def says_the_same(body: bytes, lines: Sequence[bytes]) -> bool:
         # musl skips an indented entry, and cuts a long one.
         if len(line.rstrip(b"\r")) > MAX_LINE or (line[:1].isspace() and line.strip()[:1] not in (b"", b"#")):
             return False
-    return _words(present) == _words(lines)
+    return all(had == wanted for had, wanted in itertools.zip_longest(_words(present), _words(lines)))
 
 
 def without_blocks(data: bytes, markers: Iterable[Marker]) -> bytes:

@@ -34,7 +34,8 @@ class Refusal(NamedTuple):
 
 
 def claim_of(node: Mapping[str, Any]) -> Claim:
-    metadata, status = node["metadata"], node.get("status") or {}
+    metadata = node["metadata"]
+    status = node.get("status") or {}
     return Claim(
         str(metadata["name"]),
         tuple(str(item.get("address")) for item in status.get("addresses") or () if item.get("type") == "InternalIP"),
@@ -111,7 +112,8 @@ def judge(
 
     `taken` gives the holder of each name and address. `listed` has each (name, address) that has a line now.
     """
-    accepted, refused = [], []
+    accepted = []
+    refused = []
     holders = dict(taken)
 
     def rank(claim: Claim) -> tuple[object, ...]:
@@ -130,12 +132,19 @@ def judge(
     return sorted(accepted), sorted(refused)
 
 
-def _take(claim: Claim, holders: dict[str, str]) -> Claim:
+def needed_words(claim: Claim) -> tuple[str, ...]:
+    """Return the names and addresses that nobody else may hold if a checked claim is to stand."""
     # w1 is also published as w1.DOMAIN, and w1.DOMAIN as w1. The key "w1." stands for any name with that first label.
     label, dot, _domain = claim.name.partition(".")
-    for word in (claim.name, label if dot else f"{label}.", *claim.addresses):
+    return (claim.name, label if dot else f"{label}.", *claim.addresses)
+
+
+def _take(claim: Claim, holders: dict[str, str]) -> Claim:
+    """Note the claim's name and addresses as its own, or raise ValueError if another holds one."""
+    for word in needed_words(claim):
         if word in holders:
             what = "address" if word in claim.addresses else "name"
             raise ValueError(f"claims the {what} {word.rstrip('.')}, which belongs to {holders[word]}")
+    label, dot, _domain = claim.name.partition(".")
     holders.update(dict.fromkeys((claim.name, label + dot, *claim.addresses), f"Node {claim.name}"))
     return claim

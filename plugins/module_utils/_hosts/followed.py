@@ -4,10 +4,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from typing import Iterable, Sequence
 
 from .block import find_blocks, make_marker, without_blocks
-from .claims import Claim, Refusal, compile_patterns, judge
+from .claims import Claim, Refusal, checked, compile_patterns, judge, needed_words
 from .hold import usable_entries
 from .splice import BlockSpec, Splice
 from .syntax import Entry, entries, entries_of, is_address, lines_naming, pairs, text_of
@@ -59,13 +61,23 @@ def lines_of_nodes(
     `present` are the followed Nodes' lines so far.
     """
     matcher = compile_patterns(patterns, "etchosts_follow_nodes")
-    table_words = set(table.split())
-    unlisted = [claim for claim in claims if claim.name not in table_words and matcher.fullmatch(claim.name)]
+    matching = [claim for claim in claims if matcher.fullmatch(claim.name)]
+    table_words = _contested_words(matching, table)
+    unlisted = [claim for claim in matching if claim.name not in table_words]
     # An excluded host's address may well be handed to the next worker.
     holders = {word: "a host that the inventory excludes" for word in excluded if not is_address(word)}
     holders.update(dict.fromkeys(table_words, "the inventory"))
     accepted, refusals = judge(unlisted, matcher, holders, pairs(entries_of(present)))
     return "".join(f"{address} {claim.name}\n" for claim in accepted for address in claim.addresses), refusals
+
+
+def _contested_words(claims: Sequence[Claim], table: str) -> set[str]:
+    """Return the table's names and addresses that these claims ask for. All of a large table's would take megabytes."""
+    asked_for = {claim.name for claim in claims}
+    for claim in claims:
+        with contextlib.suppress(ValueError):  # `judge` refuses that claim.
+            asked_for.update(needed_words(checked(claim)))
+    return asked_for.intersection(word[0] for word in re.finditer(r"\S+", table)) if claims else set()
 
 
 def claims_of(followed: str) -> list[Claim]:

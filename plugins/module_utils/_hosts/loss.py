@@ -61,7 +61,7 @@ def refuse_loss(
         for host, lines in hosts.items()
         if staying.isdisjoint(pairs(lines)) and exempt_words.isdisjoint(word for pair in pairs(lines) for word in pair)
     ]
-    if _is_too_many(len(lost), len(hosts), percent):
+    if is_too_many(len(lost), len(hosts), percent):
         # The message names only the first few.
         fates = [_fate(host, hosts[host], staying) for host in lost[:_MOST_NAMED]] + lost[_MOST_NAMED:]
         raise Error(
@@ -72,5 +72,5 @@ def refuse_loss(
         )
 
 
-def _is_too_many(lost: int, hosts: int, percent: float) -> bool:
+def is_too_many(lost: int, hosts: int, percent: float) -> bool:
     return lost > 1 and lost * 100 > percent * hosts

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Callable, Mapping, NamedTuple, Sequence
 
 from .block import Block, Edit, Marker, blank_out, find_blocks, line_ending, line_numbers, says_the_same, split_at
@@ -61,8 +62,6 @@ class Splice:
         self.old_blocks = ours + adopted
 
         self.lines = spec.lines(self.old_blocks)
-        self.entries = list(entries(b"\n".join(self.lines)))
-        self.wanted = addresses_by_name(self.entries)
         # An adopted block's comments outlive it, and one of them may begin or end another tool's block.
         markers = [line for block in adopted for line in block.markers(data)]
         removed = self._find_conflicts(lambda: Foreign(blank_out(data, [*ours, *strays, *markers])))
@@ -79,7 +78,7 @@ class Splice:
             block = data[ours[0].start : ours[0].end]
         elif self.lines:
             block = newline.join([spec.marker.begin, *self.lines, spec.marker.end, b""])
-        plain, self.kept, self.dropped = _what_stays_of_adopted(adopted, self.wanted, newline)
+        plain, self.kept, self.dropped = _what_stays_of_adopted(adopted, self.wanted if adopted else {}, newline)
         head, tail = split_at(data, edits + plain, position)
         self.data = self._join(head, block, tail, newline)
         self.localhost_missing = spec.restore_localhost and not _has_localhost(self.data)
@@ -92,6 +91,24 @@ class Splice:
                 head = line + head
             self.data = self._join(head, block, tail, newline)
 
+    @functools.cached_property
+    def entries(self) -> list[Entry]:
+        """The block's entries. Parsed, a large table takes megabytes, and most splices can do without."""
+        return list(entries(b"\n".join(self.lines)))
+
+    @functools.cached_property
+    def wanted(self) -> dict[str, frozenset[str]]:
+        """The addresses of each name in the block."""
+        return addresses_by_name(self.entries)
+
+    def _wanted_for_other_lines(self) -> dict[str, frozenset[str]]:
+        """Return as much of `wanted` as covers the names outside the block. Only the shorter part is parsed whole."""
+        blanked_lines = sum(block.body.count(b"\n") for block in self.old_blocks)
+        if self.outside.count(b"\n") - blanked_lines > len(self.lines):
+            return self.wanted
+        other_names = {name for entry in entries(self.outside) for name in entry.names}
+        return addresses_by_name(line.entry for line in lines_naming(b"\n".join(self.lines), other_names))
+
     def _find_adopted(self, strays: list[Edit]) -> list[Block]:
         adopted = []
         for marker in self.spec.adopt:
@@ -103,43 +120,58 @@ class Splice:
                 self.outside = blank_out(self.outside, [*blocks, *unpaired])
         return adopted
 
-    def _find_conflicts(self, read_foreign: Callable[[], Foreign]) -> list[Edit]:
-        found, own = [], []
-        for line in lines_naming(self.outside, self.wanted.keys()):
+    def _disagreements(self) -> tuple[list[tuple[Line, Conflict]], list[tuple[Line, Conflict]]]:
+        """Return the names that other lines give another address, and apart from them the node's own on loopback."""
+        conflicts = []
+        own_loopback = []
+        wanted = self._wanted_for_other_lines()
+        for line in lines_naming(self.outside, wanted.keys()):
             address = line.entry.address
             for name in dict.fromkeys(line.entry.names):
-                wanted = sorted(other for other in self.wanted.get(name, ()) if same_family(other, address))
-                if name not in self.wanted or address in wanted:
+                if name not in wanted or address in wanted[name]:
                     continue
+                rivals = sorted(other for other in wanted[name] if same_family(other, address))
                 if is_loopback(address) and self.spec.is_own(name, line.entry):
                     # A name on ::1 hides an IPv4 address too, from whoever prefers IPv6.
-                    own += [(line, name)] if wanted or self.spec.remove_own_loopback else []
-                elif wanted:
-                    found.append((line, Conflict(name, address, line.number, " or ".join(wanted))))
-        self.own_loopback = [name for _line, name in own]
-        own = own if self.spec.remove_own_loopback else []
-        if not found and not own:
+                    if rivals or self.spec.remove_own_loopback:
+                        all_addresses = " or ".join(sorted(wanted[name]))
+                        own_loopback.append((line, Conflict(name, address, line.number, all_addresses)))
+                elif rivals:
+                    conflicts.append((line, Conflict(name, address, line.number, " or ".join(rivals))))
+        return conflicts, own_loopback
+
+    def _find_conflicts(self, read_foreign: Callable[[], Foreign]) -> list[Edit]:
+        """Note the lines that disagree with the block, and return the edits that take names off them."""
+        conflicts, own_loopback = self._disagreements()
+        self.own_loopback = [conflict.name for _line, conflict in own_loopback]
+        if not self.spec.remove_own_loopback:
+            own_loopback = []
+        if not conflicts and not own_loopback:
             return []
-        foreign, doomed = read_foreign(), []
+        foreign = read_foreign()
 
-        def owned(line: Line, conflict: Conflict) -> Conflict:
-            return conflict._replace(
-                owner=foreign.owner(line.start, line.end), adopt=foreign.marker_to_adopt(line.start)
-            )
+        def with_owner(line: Line, conflict: Conflict) -> Conflict:
+            owner = foreign.owner(line.start, line.end)
+            return conflict._replace(owner=owner, adopt=foreign.marker_to_adopt(line.start))
 
-        for line, name in ((line, name) for line, name in own if name != "localhost"):
-            conflict = owned(
-                line, Conflict(name, line.entry.address, line.number, " or ".join(sorted(self.wanted[name])))
-            )
-            self.own_loopback_held += [conflict] if conflict.owner else []
-            doomed += [] if conflict.owner else [(line, name)]
-        self.own_loopback_removed = bool(doomed)
-        for line, conflict in ((line, owned(line, conflict)) for line, conflict in found):
-            vital = conflict.name == "localhost" and is_loopback(conflict.address)
-            removed = self.spec.remove_conflicts and conflict.owner is None and not vital
-            self.conflicts.append(conflict._replace(removed=removed))
-            doomed += [(line, conflict.name)] if removed else []
-        return removals(self.outside, doomed)
+        to_remove = []
+        for line, conflict in own_loopback:
+            if conflict.name == "localhost":
+                continue
+            owned = with_owner(line, conflict)
+            if owned.owner:
+                self.own_loopback_held.append(owned)
+            else:
+                to_remove.append((line, conflict.name))
+        self.own_loopback_removed = bool(to_remove)
+        for line, conflict in conflicts:
+            owned = with_owner(line, conflict)
+            is_vital = conflict.name == "localhost" and is_loopback(conflict.address)
+            is_removed = self.spec.remove_conflicts and owned.owner is None and not is_vital
+            self.conflicts.append(owned._replace(removed=is_removed))
+            if is_removed:
+                to_remove.append((line, conflict.name))
+        return removals(self.outside, to_remove)
 
     def _join(self, head: bytes, block: bytes, tail: bytes, newline: bytes) -> bytes:
         if block and head not in (b"", BOM):

@@ -15,7 +15,7 @@ BOM = b"\xef\xbb\xbf"
 
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _IPV4 = re.compile(rf"(?:{_OCTET}\.){{3}}{_OCTET}")
-_CHUNK = 1 << 16
+_CHUNK = 1 << 14
 
 
 class Entry(NamedTuple):
@@ -165,6 +165,17 @@ def addresses_by_name(found: Iterable[Entry]) -> dict[str, frozenset[str]]:
 def pairs(found: Iterable[Entry]) -> set[tuple[str, str]]:
     """Return every (name, address)."""
     return {(name, address) for address, names in found for name in names}
+
+
+def pairs_lacking(data: bytes, other: bytes) -> set[tuple[str, str]]:
+    """Return each (name, address) that `data` has and `other` lacks. Only the lines that differ are kept parsed."""
+    other_lines = set(other.split(b"\n"))
+    differing = b"\n".join(line for line in data.split(b"\n") if line not in other_lines)
+    del other_lines
+    lacking = pairs(entries(differing))
+    for line in lines_naming(other, {name for name, _address in lacking}):
+        lacking -= pairs([line.entry])
+    return lacking
 
 
 def mappings(data: bytes) -> dict[str, frozenset[str]]:

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import math
 import os
@@ -17,6 +16,7 @@ from ..._hosts.defaults import SYSTEM_PATH
 from ..._hosts.table import Revision
 from ..._nodefile.hosts_file import HostsFile
 from ..._safefile.rewrite import FileError
+from ..._system import heap
 from ..._system.inotify import FileWatch
 from ..state import ACCESS, STATES, GuardedBlock, States, Store, checksum
 from .follower import Follower
@@ -29,8 +29,6 @@ from .reporting import ERROR, WARNING, Problem, StatusFiles
 _SLOW_TIMER = 30.0
 # A write that fails causes events of its own.
 _AFTER_FAILURE = 1.0
-# glibc keeps what compiling the program, a repair or a list of Nodes has freed.
-_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", lambda _keep: 0)
 
 
 class Guard:
@@ -67,7 +65,7 @@ class Guard:
                 looked()
             # A HostsFile refers to itself, so only the collector frees the bytes that it holds.
             gc.collect()
-            _MALLOC_TRIM(0)
+            heap.trim()
             if retry and not self._stopping:
                 time.sleep(_AFTER_FAILURE)
             else:

@@ -6,12 +6,13 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import importlib
 import os
 import signal
 import socket
 import threading
 import traceback
+
+from ..._system import heap
 
 # At boot, kubelet waits for the first look, but not for a file that some other program keeps open.
 _READY_AT_THE_LATEST = 4.0
@@ -30,22 +31,25 @@ def _crash(failure: threading.ExceptHookArgs) -> None:
 
 
 def main(folder: str = "", root: str = "/") -> None:
-    """The benchmark gives each of its guards a `folder` for its state, and a `root` for the node's files."""
+    """Run the guard until SIGTERM. The benchmark gives each a `folder` for its state, and a `root` for its files."""
     if "NOTIFY_SOCKET" not in os.environ:
         raise SystemExit("This is a service. Start it with: systemctl start kubehosts-guard")
+    heap.keep_compact()
     threading.excepthook = _crash
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     timer = threading.Timer(_READY_AT_THE_LATEST, _notify_systemd)
     timer.daemon = True
     timer.start()
     # On a busy node, compiling the rest can take longer than systemd waits, so the timer comes first.
-    loop, state = (importlib.import_module(name, __package__) for name in (".loop", "..state"))
+    from .. import state  # noqa: PLC0415
+    from . import loop, other_writer  # noqa: PLC0415
+
     # The collector, which runs after each look, need not walk the program each time.
     gc.collect()
     gc.freeze()
     # The stress test lifts the back-off.
-    options = {"pause": 0} if os.environ.get("KUBEHOSTS_GUARD_BACK_OFF") == "no" else {}
-    guard = loop.Guard(state.Store(folder or state.FOLDER), root, **options)
+    pause = 0 if os.environ.get("KUBEHOSTS_GUARD_BACK_OFF") == "no" else other_writer.PAUSE
+    guard = loop.Guard(state.Store(folder or state.FOLDER), root, pause)
     signal.signal(signal.SIGTERM, lambda _number, _frame: guard.stop())
     signal.signal(signal.SIGHUP, lambda _number, _frame: guard.try_again_now())
     guard.run(looked=_notify_systemd)

@@ -11,7 +11,7 @@ from ..._base.errors import Error, listing
 from ..._hosts.block import Edit, Marker, find_blocks, make_marker, says_the_same, split_at
 from ..._hosts.claims import Refusal
 from ..._hosts.followed import FOLLOWED, followed_entries, followed_text, with_followed
-from ..._hosts.syntax import entries, pairs, parse_line
+from ..._hosts.syntax import entries, pairs_lacking, parse_line
 from ..._nodefile.hosts_file import HostsFile
 from ..state import States
 
@@ -56,25 +56,36 @@ def mend(data: bytes | None, states: States, last_good: bytes, root: str) -> Men
 
 
 def _damage(data: bytes | None, hosts: HostsFile, which: str) -> Iterator[str]:
+    """Yield a clause for each fault of one block. `which` tells that block from the node's others."""
     if not data:
         yield "the file was " + ("missing" if data is None else "empty")
-    splice, blocks = hosts.splice_of(data), find_blocks(data or b"", hosts.markers[0])[0]
-    if splice.lines and not blocks:
+    splice = hosts.splice_of(data)
+    bodies = _bodies(data or b"", hosts.markers[0])
+    if splice.lines and not bodies:
         yield f"the block{which} was missing"
-    elif blocks and (len(blocks) > 1 or not says_the_same(blocks[0].body, splice.lines)):
-        had, wanted = pairs(entry for block in blocks for entry in entries(block.body)), pairs(splice.entries)
-        lacked, strange = ({name for name, _address in some} for some in (wanted - had, had - wanted))
-        faults = {"lacked": lacked - strange, "had a wrong address for": lacked & strange, "also had": strange - lacked}
-        found = [f"{verb} {listing(sorted(names), limit=8)}" for verb, names in faults.items() if names]
-        yield f"the block{which} " + (", and ".join(found) or "was doubled or out of order")
+    elif bodies and (len(bodies) > 1 or not says_the_same(bodies[0], splice.lines)):
+        yield f"the block{which} " + _difference(b"".join(bodies), b"\n".join(splice.lines))
     if splice.localhost_missing:
         yield "localhost was missing"
 
 
+def _difference(had: bytes, wanted: bytes) -> str:
+    """Say how a block's lines differed from the wanted ones."""
+    lacked = {name for name, _address in pairs_lacking(wanted, had)}
+    strange = {name for name, _address in pairs_lacking(had, wanted)}
+    faults = {"lacked": lacked - strange, "had a wrong address for": lacked & strange, "also had": strange - lacked}
+    clauses = [f"{verb} {listing(sorted(names), limit=8)}" for verb, names in faults.items() if names]
+    return ", and ".join(clauses) or "was doubled or out of order"
+
+
+def _bodies(data: bytes, marker: Marker) -> list[bytes]:
+    return [block.body for block in find_blocks(data, marker)[0]]
+
+
 def _is_as_last_seen(data: bytes | None, last_good: bytes, marker: Marker, faults: Sequence[str]) -> bool:
     """Whether the block is only behind its state, as it is when the cluster's table has changed."""
-    now, then = ([block.body for block in find_blocks(one, marker)[0]] for one in (data or b"", last_good))
-    return bool(now) and now == then and len(faults) == 1
+    bodies = _bodies(data or b"", marker)
+    return bool(bodies) and bodies == _bodies(last_good, marker) and len(faults) == 1
 
 
 def _with_followed(data: bytes, states: States, last_good: bytes) -> Mended:
