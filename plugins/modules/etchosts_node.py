@@ -70,6 +70,7 @@ while "" in sys.path:
     sys.path.remove("")
 
 import binascii
+import gc
 import json
 import zlib
 
@@ -102,10 +103,14 @@ def import_from(sources: "dict[str, str]") -> None:
 def main() -> None:
     if sys.version_info < (3, 8):  # noqa: UP036
         sys.exit("This needs Python 3.8 or newer. Current version: " + sys.version.split()[0])
+    # Little of what a short program makes is garbage, so looking for it often is wasted.
+    gc.set_threshold(100000)
     arguments = json.loads(ARGUMENTS)
     import_from(json.loads(zlib.decompress(binascii.a2b_base64(arguments["code"]))))
     result = __import__("kubehosts._visit.entry", fromlist=["main"]).main(arguments)
     sys.stdout.write("\n" + json.dumps(result) + "\n")
+    # Python would otherwise collect several times on its way out.
+    gc.freeze()
 
 
 if __name__ == "__main__":

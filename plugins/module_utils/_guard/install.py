@@ -19,7 +19,7 @@ from .._nodefile.hosts_file import HostsFile
 from .._nodefile.records import Witness
 from .._safefile.rewrite import Rewrite, Rewritten
 from .._safefile.update import update
-from . import health, unit
+from . import health, places, unit
 from .applying import settings_after, visited
 from .state import ACCESS, PROGRAM, STATE, STATES, GuardedBlock, GuardResult, Settings, States, Store
 
@@ -36,7 +36,7 @@ class GuardVisit:
         self._desired = hosts.desired
         self._checksum = checksum
         self._store = store or Store()
-        self._is_present = unit.is_installed() or os.path.isdir(self._store.folder)
+        self._is_present = places.is_present(self._store.folder)
         self._had_access = os.path.exists(self._store.path(ACCESS))
         self._status = self._store.status()
         self._states = self._store.states() if self._is_present else States({}, {})

@@ -19,8 +19,8 @@ from .._hosts.table import Lines, Revision, Table, Wants
 from .._nodefile.records import Desired, Witness
 from .._safefile.disk import remove, replace_file
 from .migrations import STATE_MIGRATIONS, STATUS_MIGRATIONS, Migration
+from .places import FOLDER
 
-FOLDER = "/var/lib/kubehosts"
 # A run writes these. Each guarded block has a state file, the first called STATE. A guard that follows the cluster or
 # its Nodes writes that too, under the same lock.
 PROGRAM, STATE, STATES = "guard.pyz", "state.json", "state*.json"

@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import signal
 import sys
 import zlib
@@ -17,13 +16,11 @@ from .._safefile.disk import remove, replace_file
 from .._system.proc import read_proc, read_system_file
 from .._system.processes import wait_until_clear
 from .._system.systemd import main_pid, systemctl
+from .places import METRICS, UNIT_FILE, UNIT_NAME
 from .state import PROGRAM, Store
 
-NAME = "kubehosts-guard.service"
-METRICS = "kubehosts_guard.prom"
 _START_SECONDS = 30
-_UNIT = f"/etc/systemd/system/{NAME}"
-_ENABLED = f"/etc/systemd/system/multi-user.target.wants/{NAME}"
+_ENABLED = f"/etc/systemd/system/multi-user.target.wants/{UNIT_NAME}"
 # It takes the Python of the run that installed it, or any other once an upgrade of the system has removed that one.
 # Through env, SELinux gives the shell the domain that it would give Python.
 # The last argument tells a process that started from this unit and this program from one that is due for a restart.
@@ -91,11 +88,11 @@ def has_systemd() -> bool:
 
 
 def boots_systemd() -> bool:
-    return os.path.isdir(os.path.dirname(_UNIT))
+    return os.path.isdir(os.path.dirname(UNIT_FILE))
 
 
 def is_installed() -> bool:
-    return os.path.lexists(_UNIT)
+    return os.path.lexists(UNIT_FILE)
 
 
 def is_enabled() -> bool:
@@ -104,7 +101,7 @@ def is_enabled() -> bool:
 
 def is_active() -> bool:
     """For when the guard's status does not name a process: it may be about to write one, or unable to."""
-    return is_installed() and has_systemd() and main_pid(NAME) is not None
+    return is_installed() and has_systemd() and main_pid(UNIT_NAME) is not None
 
 
 def running(store: Store) -> list[bytes]:
@@ -130,9 +127,9 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
     }
     stamp = f"{zlib.crc32(program + _TEMPLATE.format(stamp='', **fields).encode()):08x}"
     unit = _TEMPLATE.format(stamp=stamp, **fields).encode()
-    if os.path.islink(_UNIT):
-        raise Error(f"{NAME} is masked. Run systemctl unmask {NAME}, or unset etchosts_guard.")
-    if read_system_file("/", _UNIT) != unit or store.read(PROGRAM) != program:
+    if os.path.islink(UNIT_FILE):
+        raise Error(f"{UNIT_NAME} is masked. Run systemctl unmask {UNIT_NAME}, or unset etchosts_guard.")
+    if read_system_file("/", UNIT_FILE) != unit or store.read(PROGRAM) != program:
         done = "replaced" if is_installed() else "installed"
     elif not starts:
         done = ""
@@ -143,7 +140,7 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
         done = "restarted" if "pods" in store.status().problems else ""
     if done and not check_mode:
         store.write(PROGRAM, program)
-        replace_file(_UNIT, unit, 0o644)
+        replace_file(UNIT_FILE, unit, 0o644)
         if starts:
             # This also reloads the unit.
             control("enable")
@@ -153,7 +150,7 @@ def install(store: Store, program: bytes, metrics_folders: Sequence[str], check_
         elif not is_enabled():
             # In a chroot, as where an image is built.
             os.makedirs(os.path.dirname(_ENABLED), exist_ok=True)
-            os.symlink(_UNIT, _ENABLED)
+            os.symlink(UNIT_FILE, _ENABLED)
     return done
 
 
@@ -182,18 +179,20 @@ def uninstall(store: Store, metrics_folders: Sequence[str]) -> None:
     if has_systemd() and (is_installed() or running(store)):
         control("stop")
     metrics = (os.path.join(folder, METRICS + end) for folder in metrics_folders for end in ("", ".new"))
-    for path in (_ENABLED, _UNIT, *metrics):
+    for path in (_ENABLED, UNIT_FILE, *metrics):
         remove(path)
     if has_systemd():
         with contextlib.suppress(Error):  # Unless it has failed, systemd has forgotten it by now.
             control("reset-failed")
         systemctl("daemon-reload", timeout=120)
     if os.path.isdir(store.folder):
+        import shutil
+
         shutil.rmtree(store.folder)
 
 
 def control(verb: str) -> None:
     try:
-        systemctl(verb, NAME, timeout=120)
+        systemctl(verb, UNIT_NAME, timeout=120)
     except Error as error:
-        raise Error(f"{str(error).splitlines()[0].rstrip('.')}. See journalctl -u {NAME}.") from None
+        raise Error(f"{str(error).splitlines()[0].rstrip('.')}. See journalctl -u {UNIT_NAME}.") from None

@@ -30,6 +30,11 @@ class Merged(NamedTuple):
     lacked_names: bool = False
 
 
+def is_plain_copy(content: bytes, node_file: bytes) -> bool:
+    """Whether a pod's file is the node's as kubelet copies it. Telling that takes no parsing."""
+    return content in (node_file, pod_copy.HEADER + node_file)
+
+
 class Merger:
     """`table` is what the node's block should hold, if that is known. `is_local` tells the node's own addresses."""
 
@@ -56,7 +61,7 @@ class Merger:
         return not (is_loopback(address) and any(map(is_local, wanted)))
 
     def merge(self, content: bytes) -> Merged:
-        if content in (self._node_file, pod_copy.HEADER + self._node_file):
+        if is_plain_copy(content, self._node_file):
             return Merged(content, stale=False)
         copy = pod_copy.split(content, self._node_file, self._blocks, self._ours)
         had = pairs(entries(copy.shared + copy.unmarked))

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 import socket
 from typing import AbstractSet, Iterable, Iterator, NamedTuple, Sequence
@@ -185,6 +184,8 @@ def mappings(data: bytes) -> dict[str, frozenset[str]]:
 
 def mapping_digest(data: bytes) -> str:
     """Return a string that two files share exactly when their mappings are equal."""
+    import hashlib
+
     lines = sorted({f"{name} {address}" for address, names in entries(data) for name in names})
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 

@@ -21,10 +21,9 @@ from .._hosts.splice import BlockSpec, Splice
 from .._hosts.syntax import lines_naming, mapping_digest, pairs, text_of
 from .._hosts.table import Applied, Lines, lines_for
 from .._owners import owners
-from .._owners.template import Templates
 from .._safefile.rewrite import FileError, Rewrite, Rewritten, diff
 from .._safefile.update import update
-from .._system import identity, resolver
+from .._system import identity
 from .findings import about_content, about_file
 from .ownership import refuse_another_clusters_block, with_chosen_marker
 from .records import Desired, FileResult, Witness
@@ -242,6 +241,8 @@ class HostsFile:
     def _cloud_init(self) -> list[Finding]:
         if not os.path.isdir(os.path.join(self._root, "etc/cloud")):
             return []
+        from .._owners.template import Templates
+
         marker, job = self._spec.marker, self._rewrite._replace(backup=lambda _old: self.desired.backup)
         templates = Templates(self._root, job, self._dry, lambda data: with_chosen_marker(data, marker, self.desired))
         spec = BlockSpec(marker, self._template_lines, self._spec.adopt)
@@ -268,6 +269,8 @@ class HostsFile:
         return (block + text_of(held_entries(only_here, block, hold))).encode().splitlines()
 
     def _about_system(self, on_disk: bytes, just_changed: bool) -> Iterator[Finding]:
+        from .._system import resolver
+
         if self._owner:
             yield self._owner
         yield from owners.other_owners(owners.OwnedFile(self._root, self._real_path(), self.splice.outside))

@@ -14,7 +14,7 @@ from .._hosts import pod_copy
 from .._hosts.block import Edit, Marker, find_blocks, make_marker, split_at
 from .._hosts.defaults import HOSTS_BLOCK_MARKER, KUBESPRAY_MARKER, ROLE_MARKER, SYSTEM_PATH
 from .._hosts.followed import FOLLOWED
-from .._hosts.pod_copy_merge import Merged, Merger
+from .._hosts.pod_copy_merge import Merged, Merger, is_plain_copy
 from .._hosts.syntax import mapping_digest, mappings
 from .._safefile.lease import read_finished
 from .._system.identity import has_address, host_name
@@ -58,7 +58,7 @@ class NodeFile:
     def merge(self, copy: bytes) -> Merged:
         """Return what a pod's file should hold in place of `copy`."""
         if copy not in self._merged:
-            merged = self._merger.merge(copy)
+            merged = Merged(copy, stale=False) if is_plain_copy(copy, self.content) else self._merger.merge(copy)
             if self._unmet_digest:
                 merged = merged._replace(stale=mapping_digest(copy.split(pod_copy.ALIASES)[0]) != self._unmet_digest)
             self._merged[copy] = merged

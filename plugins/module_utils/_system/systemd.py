@@ -6,8 +6,6 @@ from __future__ import annotations
 
 import contextlib
 import re
-import shutil
-import subprocess
 from typing import Sequence
 
 from .._base.errors import Error
@@ -19,6 +17,8 @@ _WRAPPER = rb"(?:ba|da)?sh$|.*\.sh$|kube"
 
 def unit_of(process: Process, usual: Sequence[str] = (), supervisors: Sequence[str] = ()) -> str | None:
     """Return the unit whose main process this is, or its parent. Restarting any other would hit something else."""
+    import shutil
+
     if not shutil.which("systemctl"):
         return None
     parent = process.parent()
@@ -52,6 +52,8 @@ def members(unit: str, processes: Sequence[Process]) -> list[Process]:
 
 def systemctl(*arguments: str, timeout: float = 30) -> str:
     """Run systemctl and return its output, or raise Error."""
+    import subprocess
+
     command = " ".join(["systemctl", *arguments])
     try:
         # In its own session, it is not hung up on when the SSH connection drops.

@@ -5,14 +5,16 @@
 from __future__ import annotations
 
 import enum
-from typing import Any, Mapping, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Mapping, NamedTuple, Sequence
 
 from .._base.finding import Finding
-from .._base.records import from_wire, list_of
-from .._distros.detect import NodeKind
-from .._guard.state import GuardResult
+from .._base.records import from_wire, list_of, record_of
 from .._nodefile.records import FileResult
-from .._pods.refresh import PodState
+
+if TYPE_CHECKING:
+    from .._distros.detect import NodeKind
+    from .._guard.state import GuardResult
+    from .._pods.refresh import PodState
 
 
 class Stage(str, enum.Enum):
@@ -46,12 +48,17 @@ class NodeResult(NamedTuple):
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> NodeResult:
+        # Only the controller reads one, and a node may need none of these.
+        from .._distros.detect import NodeKind
+        from .._guard.state import GuardResult
+        from .._pods.refresh import PodState
+
         return from_wire(
             cls,
             data,
-            kind=lambda kind: from_wire(NodeKind, kind),
+            kind=record_of(NodeKind),
             file=FileResult.from_wire,
             pods=list_of(PodState),
-            guard=lambda guard: from_wire(GuardResult, guard),
+            guard=record_of(GuardResult),
             findings=list_of(Finding),
         )

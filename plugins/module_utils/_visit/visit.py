@@ -1,21 +1,24 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The stages of a run on one node, in order."""
+"""The stages of a run on one node, in order.
+
+A node compiles all that it imports, at each visit. So what only some nodes need is imported where it is used.
+"""
 
 from __future__ import annotations
 
 import os
-from typing import Any, Collection, NamedTuple
+from typing import TYPE_CHECKING, Any, Collection, NamedTuple
 
 from .._base.errors import Error
-from .._distros.detect import detect
-from .._guard.install import GuardVisit
+from .._guard import places
 from .._nodefile.hosts_file import HostsFile
 from .._nodefile.records import Desired
-from .._pods.node_file import NodeFile
-from .._pods.refresh import refresh
 from .entry import Call
 from .records import NodeResult, Stage
+
+if TYPE_CHECKING:
+    from .._guard.install import GuardVisit
 
 
 class Visited(NamedTuple):
@@ -55,13 +58,15 @@ def visit(
         return _visit_file(HostsFile(desired, check_mode, audit=Stage.WRITE not in stages), None, stages, with_diff)
     if os.geteuid() != 0:
         raise Error("root is needed to look at a node's pods and guard, and to write its hosts file.", "needs_root")
+    from .._distros.detect import detect
+
     try:
         kind = detect()
     except OSError as error:
         raise Error(f"Could not look at the node's processes. {error}") from error
     desired = desired._replace(control_plane=desired.control_plane or kind.apiserver != "none")
     hosts = HostsFile(desired, check_mode, audit=Stage.WRITE not in stages)
-    guard = GuardVisit(hosts, guard_checksum) if with_guard else None
+    guard = _guard_of(hosts, guard_checksum) if with_guard else None
     visited = _visit_file(hosts, guard, stages, with_diff)
     visited = visited._replace(result=visited.result._replace(kind=kind))
     if set(stages) != {Stage.WRITE}:
@@ -74,6 +79,15 @@ def visit(
     # These come last: they count as told, and a later failure would drop them.
     findings = [*guard.findings(Stage.WRITE in stages), *visited.result.findings]
     return visited._replace(result=visited.result._replace(findings=findings))
+
+
+def _guard_of(hosts: HostsFile, guard_checksum: int) -> GuardVisit | None:
+    """Return the guard's part in the visit, or None if the node has no guard and is to get none."""
+    if not (hosts.desired.guard or places.is_present()):
+        return None
+    from .._guard.install import GuardVisit
+
+    return GuardVisit(hosts, guard_checksum)
 
 
 def _visit_file(hosts: HostsFile, guard: GuardVisit | None, stages: Collection[Stage], with_diff: bool) -> Visited:
@@ -94,6 +108,9 @@ def _visit_file(hosts: HostsFile, guard: GuardVisit | None, stages: Collection[S
 
 def _with_pods(visited: Visited, hosts: HostsFile, stages: Collection[Stage], with_diff: bool) -> Visited:
     """Refresh every pod's copy, the apiserver's too, or only look at them."""
+    from .._pods.node_file import NodeFile
+    from .._pods.refresh import refresh
+
     result = visited.result
     would_be = hosts.splice.data if hosts.check_mode and Stage.WRITE in stages else None
     node_file = NodeFile(would_be, hosts.block, hosts.markers)

@@ -21,6 +21,17 @@ from .run_folder import Shelf, scratch
 
 _SOURCES = Path(__file__).parents[2] / "module_utils"
 _RELATIVE_IMPORT = re.compile(r"(?m)^\s*from (\.+)([\w.]*) import (\([^)]*\)|.*)")
+# Strings are matched so that a # in one stays. Python's own tokenizer would cost the controller more than nodes save.
+_PROSE_OR_STRING = re.compile(
+    r"""
+    (?P<lead>\n|:\n\ +) (?P<docstring>"{3} (?:[^"\\]|\\.|"(?!""))* "{3}) (?=\n)
+    | (?P<comment>\#[^\n]*)
+    | "{3} (?:[^"\\]|\\.|"(?!""))* "{3}
+    | " (?:[^"\\]|\\.)* "
+    | ' (?:[^'\\]|\\.)* '
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 _GUARD_MAIN = "from kubehosts._guard.daemon.main import main\n\nmain()\n"
 
 
@@ -64,13 +75,25 @@ def _imported_by(path: Path, text: str) -> Iterator[Path]:
 
 
 def sources_of(program: Program) -> dict[str, str]:
-    return sources([_SOURCES / "_visit" / f"{program}.py"])
+    """Return what a node is sent to run the program."""
+    texts = sources([_SOURCES / "_visit" / f"{program}.py", _SOURCES / "_visit/entry.py"])
+    return {path: without_prose(text) for path, text in texts.items()}
+
+
+def without_prose(source: str) -> str:
+    """Return the source with empty docstrings and no comments. Each line keeps its number, for tracebacks."""
+
+    def replacement(token: re.Match[str]) -> str:
+        if token["docstring"]:
+            return token["lead"] + '""' + "\n" * token["docstring"].count("\n")
+        return "" if token["comment"] else token[0]
+
+    return _PROSE_OR_STRING.sub(replacement, source)
 
 
 def build_guard() -> bytes:
     """Return the guard's zipapp. It is not compressed, which would make its bytes depend on the controller's zlib."""
-    # The guard imports some of its parts only when it needs them.
-    roots = [*_SOURCES.glob("_guard/daemon/*.py"), _SOURCES / "_guard/access.py"]
+    roots = [_SOURCES / "_guard/daemon/main.py"]
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         for name, text in {"__main__.py": _GUARD_MAIN, **sources(roots)}.items():

@@ -10,8 +10,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors imp
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.hold import Hold
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Wants
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import writer
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction, writer
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible import node_code
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.settings import node_options
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._table.values import Variables
@@ -50,7 +49,7 @@ def test_a_refused_failed_or_dry_run_leaves_the_state(node, monkeypatch, how):
     if how == "full disk":
         monkeypatch.setattr(writer, "write_new", full_disk)
     if how == "rival":
-        monkeypatch.setattr(updating.time, "sleep", lambda _: node.hosts.write_text(before[1]))
+        monkeypatch.setattr(transaction.time, "sleep", lambda _: node.hosts.write_text(before[1]))
 
     if how == "check":
         assert node.run(MORE, check_mode=True).result(writes=True).changed

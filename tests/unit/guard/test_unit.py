@@ -32,7 +32,7 @@ def pythons(tmp_path):
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     """start(python) installs the unit as a run with that Python does, and runs its command."""
-    monkeypatch.setattr(unit, "_UNIT", str(tmp_path / "unit"))
+    monkeypatch.setattr(unit, "UNIT_FILE", str(tmp_path / "unit"))
     monkeypatch.setattr(unit, "systemctl", lambda *_arguments, **_options: "")
 
     def run(python):

@@ -12,7 +12,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table imp
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
 from ansible_collections.kubehosts.cluster.plugins.module_utils._owners.cloudinit import CloudInit
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction
 
 from tests.support.hosts_files import BASE, kinds, kubespray_block, put, role_block, the_finding
 
@@ -26,7 +26,7 @@ MACHINE_CONFIG = "etc/machine-config-daemon/currentconfig"
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    monkeypatch.setattr(updating, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(transaction, "SETTLE_SECONDS", 0)
     put(tmp_path / "etc/hosts")
     put(tmp_path / "etc/nsswitch.conf", "hosts: files dns\n")
     return tmp_path

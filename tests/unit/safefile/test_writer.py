@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._base.errors import Error
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import lease as _lease
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import writer
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction, writer
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.disk import rewrite_in_place
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.rewrite import Rewrite, read
 from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile.update import update
@@ -22,7 +21,7 @@ JOB = Rewrite(lambda data: data if OURS in data else data + OURS, b"ours", timeo
 
 @pytest.fixture
 def hosts(tmp_path, monkeypatch):
-    monkeypatch.setattr(updating, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(transaction, "SETTLE_SECONDS", 0)
     return put(tmp_path / "hosts")
 
 
@@ -87,7 +86,7 @@ def test_writer_that_reaches_the_stand_in_after_it_is_gone_is_rescued(hosts, bef
     # A process that has looked up the path, and is put off before its open() completes.
     pinned = []
     before(writer, "overwrite", lambda: pinned.append(os.open(hosts, os.O_PATH)))
-    before(updating.time, "sleep", lambda: append(tmp_path / f"/proc/self/fd/{pinned[0]}"))
+    before(transaction.time, "sleep", lambda: append(tmp_path / f"/proc/self/fd/{pinned[0]}"))
     update(str(hosts), JOB)
     os.close(pinned[0])
     assert lines(hosts) == EVERY_LINE
@@ -104,25 +103,25 @@ def test_writer_that_holds_the_stand_in_past_the_handover_is_waited_for(hosts, b
 
 
 def test_stale_buffer_written_over_our_change_gets_it_back(hosts, before):
-    before(updating.time, "sleep", lambda: overwrite(hosts))
+    before(transaction.time, "sleep", lambda: overwrite(hosts))
     outcome = update(str(hosts), JOB)
     assert (lines(hosts), outcome.before) == (EVERY_LINE, BASE)
 
 
 def test_later_run_on_the_same_block_has_the_last_word(hosts, before):
-    before(updating.time, "sleep", lambda: update(str(hosts), Rewrite(lambda _data: BASE, b"ours")))
+    before(transaction.time, "sleep", lambda: update(str(hosts), Rewrite(lambda _data: BASE, b"ours")))
     update(str(hosts), JOB)
     assert hosts.read_bytes() == BASE
 
 
 def test_writer_that_always_undoes_the_change_is_an_error(hosts, monkeypatch):
-    monkeypatch.setattr(updating.time, "sleep", lambda _seconds: overwrite(hosts))
+    monkeypatch.setattr(transaction.time, "sleep", lambda _seconds: overwrite(hosts))
     with pytest.raises(Error, match="keeps undoing"):
         update(str(hosts), JOB)
 
 
 def test_late_update_is_added_to_a_file_that_has_moved_on():
-    assert updating.merge(BASE, BASE + THEIRS, BASE + OURS) == BASE + OURS + THEIRS
+    assert transaction.merge(BASE, BASE + THEIRS, BASE + OURS) == BASE + OURS + THEIRS
 
 
 @pytest.mark.parametrize("content", [b"short\n", BASE, BASE * 500])

@@ -12,7 +12,7 @@ from pathlib import Path
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Table
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.hosts_file import HostsFile
 from ansible_collections.kubehosts.cluster.plugins.module_utils._nodefile.records import Desired
-from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import update as updating
+from ansible_collections.kubehosts.cluster.plugins.module_utils._safefile import transaction
 
 
 def write(number: int) -> None:
@@ -27,7 +27,7 @@ def look() -> dict[str, object]:
 
 
 # Otherwise most of the time would go to waiting for other writers, and there are none.
-updating.SETTLE_SECONDS = 0
+transaction.SETTLE_SECONDS = 0
 first = int(sys.argv[1])
 if not sys.argv[2:]:
     found = look()

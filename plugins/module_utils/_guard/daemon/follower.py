@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -93,7 +92,10 @@ class Follower:
         self._refusals = set(result.refusals)
 
     def _adjust_watches(self, block: GuardedBlock | None) -> None:
-        """Start and stop threads, so that those run which the block and the token call for."""
+        """Start and stop threads, so that those run which the block and the token call for.
+
+        Each is imported only then: TLS and HTTP take a fifth of the memory of a guard that has them.
+        """
         follows_table = bool(block and block.following)
         watches_nodes = bool(block and block.watches_nodes)
         access = self._access() if watches_nodes else None
@@ -104,19 +106,27 @@ class Follower:
         if self._nodes and (self._nodes.access, self._nodes.known.patterns) != (access, patterns):
             self._stop_nodes()
         if follows_table and not self._table:
-            self._table = _late("watches").TableWatch(self._store, self._root, self._wake)
+            from .watches import TableWatch
+
+            self._table = TableWatch(self._store, self._root, self._wake)
         if block and access and not self._nodes:
+            from .watches import NodeWatch
+
             known = KnownNodes(claims_of(block.followed or ""), patterns)
-            self._nodes = _late("watches").NodeWatch(access, known, self._wake)
+            self._nodes = NodeWatch(access, known, self._wake)
         if self._nodes and self._table and not self._publisher:
-            self._publisher = _late("publishing").Publisher(self._store, self._nodes, self._table, self._wake)
+            from .publishing import Publisher
+
+            self._publisher = Publisher(self._store, self._nodes, self._table, self._wake)
 
         lacks_token = watches_nodes and self._root == "/" and not self._store.names(ACCESS)
         if self._token_fetcher and not lacks_token:
             self._token_fetcher.stop()
             self._token_fetcher = None
         if block and lacks_token and not self._token_fetcher:
-            self._token_fetcher = _late("own_token").TokenFetcher(self._store, block.kubeconfig)
+            from .own_token import TokenFetcher
+
+            self._token_fetcher = TokenFetcher(self._store, block.kubeconfig)
 
     def _access(self) -> Access | None:
         with contextlib.suppress(Error):
@@ -169,8 +179,3 @@ class Follower:
 
 def _with_followed_lines(block: GuardedBlock, last_good: bytes) -> GuardedBlock:
     return block._replace(followed=followed_text(last_good)) if block.followed is None else block
-
-
-def _late(module: str) -> Any:
-    """Import a module when it is first needed. TLS and HTTP take a fifth of the memory of a guard that has them."""
-    return importlib.import_module(f".{module}", __package__)

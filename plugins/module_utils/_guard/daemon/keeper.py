@@ -15,6 +15,7 @@ from ..._base.errors import Error, listing
 from ..._hosts.block import without_blocks
 from ..._hosts.claims import Refusal
 from ..._hosts.followed import followed_entries
+from ..._safefile import transaction  # noqa: F401 (so that the first repair does not wait for it to be compiled)
 from ..._safefile.rewrite import FileError, Rewrite, leftovers, read
 from ..._safefile.update import update
 from ..copies import LastGood, missing_lines

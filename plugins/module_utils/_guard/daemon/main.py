@@ -13,6 +13,7 @@ import threading
 import traceback
 
 from ..._system import heap
+from ..places import FOLDER
 
 # At boot, kubelet waits for the first look, but not for a file that some other program keeps open.
 _READY_AT_THE_LATEST = 4.0
@@ -41,15 +42,15 @@ def main(folder: str = "", root: str = "/") -> None:
     timer.daemon = True
     timer.start()
     # On a busy node, compiling the rest can take longer than systemd waits, so the timer comes first.
-    from .. import state  # noqa: PLC0415
-    from . import loop, other_writer  # noqa: PLC0415
+    from .. import state
+    from . import loop, other_writer
 
     # The collector, which runs after each look, need not walk the program each time.
     gc.collect()
     gc.freeze()
     # The stress test lifts the back-off.
     pause = 0 if os.environ.get("KUBEHOSTS_GUARD_BACK_OFF") == "no" else other_writer.PAUSE
-    guard = loop.Guard(state.Store(folder or state.FOLDER), root, pause)
+    guard = loop.Guard(state.Store(folder or FOLDER), root, pause)
     signal.signal(signal.SIGTERM, lambda _number, _frame: guard.stop())
     signal.signal(signal.SIGHUP, lambda _number, _frame: guard.try_again_now())
     guard.run(looked=_notify_systemd)

@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import threading
 
 from ..._base.errors import Error
@@ -36,7 +35,9 @@ class TokenFetcher:
             if not Installation(UNKNOWN, ()).apiserver_is_set_up():
                 continue
             with contextlib.suppress(Error, OSError):
-                importlib.import_module("..access", __package__).join_account(self._store, self._kubeconfig)
+                from ..access import join_account
+
+                join_account(self._store, self._kubeconfig)
                 log(INFO, "The guard has fetched the control planes' token.")
                 return
             failures += 1

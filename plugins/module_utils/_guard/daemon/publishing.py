@@ -8,7 +8,6 @@ resourceVersion, and one whose view of the Nodes is older than the list's holds 
 
 from __future__ import annotations
 
-import importlib
 import random
 import threading
 from typing import TYPE_CHECKING, Callable
@@ -103,7 +102,9 @@ class Publisher:
         api = api_of(self._nodes.access)
         if not self._corefile:
             # Few clusters need the Corefile's parser, and it takes a megabyte.
-            self._corefile = importlib.import_module(".corefile_editor", __package__).CorefileEditor()
+            from .corefile_editor import CorefileEditor
+
+            self._corefile = CorefileEditor()
 
         def is_latest() -> bool:
             return Seen.of(api.get(PATH).document(f"read {TITLE}")) == seen

@@ -11,8 +11,8 @@ import time
 
 from ..._hosts.claims import harmless
 from ..._safefile.disk import opened, remove, replace_file, rewrite_in_place
+from ..places import METRICS
 from ..state import STATUS, Status, Store
-from ..unit import METRICS
 
 # The journal takes a line's priority from its prefix.
 ERROR, WARNING, INFO = 3, 4, 6
