@@ -14,7 +14,7 @@ timed = @times=; for part in $(1); do \
 	  times="$$times $$part $$(($$(date +%s) - began))"; \
 	done; printf '%-12s %4d s\n' $$times
 
-.PHONY: demo check test lab tools namespaces root lint sanity pylint galaxy unit integration cores privileged scenarios
+.PHONY: demo check test lab tools namespaces root lint sanity pylint galaxy unit simulation integration cores privileged scenarios
 .PHONY: dual-stack variants vm stress fuzz bench docs pins clean
 .NOTPARALLEL:
 
@@ -27,7 +27,7 @@ check: namespaces
 
 # What needs neither root nor the lab.
 test: namespaces
-	$(call timed,tools lint unit integration sanity)
+	$(call timed,tools lint unit simulation integration sanity)
 
 # All the rest.
 lab: root
@@ -62,6 +62,9 @@ unit: $(TEST_TOOLS)
 	$(TEST_PYTHON) $(PYTEST) tests/unit
 	$(TEST_PYTHON) $(PYTEST) $(EVERY_CORE)
 
+simulation: $(TEST_TOOLS)
+	$(TEST_PYTHON) $(PYTEST) tests/simulation
+
 integration: $(TEST_TOOLS)
 	$(TEST_PYTHON) $(PYTEST) -m 'not every_core' tests/integration
 
@@ -91,6 +94,7 @@ vm: $(TOOLS)
 	$(BIN)/python -m tools.vm $(ARGS)
 
 stress: $(TOOLS)
+	KUBEHOSTS_HISTORIES=1700 KUBEHOSTS_SEEDS=101,102 $(BIN)/python $(PYTEST) -rP tests/simulation/test_promises.py
 	$(BIN)/python -m tools.stress
 	@if [ "$$(id -u)" = 0 ]; then set -x; $(BIN)/python -m tools.stress.guard; \
 	else echo "NOT RUN: the guard is stressed on a lab node, which needs root."; fi

@@ -5,8 +5,8 @@ breaking_changes:
   - A run is refused, with ``name_in_use`` and before any write, if the inventory would take a Ready Node's name or line
     from it. Correct the inventory. If you do mean the change, pass the ``-e etchosts_confirm=NAME@ADDRESS`` that the
     refusal prints. To rename a host while its Node is Ready, keep the Node's name in its ``etchosts_aliases``.
-  - An ``audit``, and a ``scale`` that verifies, now exit with 2 if the cluster exists and no apiserver answers. To write
-    the files while the API is down, run ``scale --tags etchosts``. A cluster that is not built yet still passes.
+  - An ``audit``, and a ``scale`` that verifies, now exit with 2 if the cluster exists and no apiserver answers. The
+    files are written all the same. A cluster that is not built yet still passes.
   - A Ready Node that an apiserver can't reach by its name is the error ``apiserver_cannot_reach``, and no longer the
     warning ``kubelet_down``. List a machine that you have just switched off in ``etchosts_known_down``.
   - The playbook ``audit`` fails if its ``--tags`` select nothing. Run it without ``--tags``.
@@ -18,6 +18,9 @@ breaking_changes:
   - A guard reads the cluster's table with its kubelet's credentials. The first whole run removes the account
     ``kubehosts-reader`` and each node's copy of its token. A host with no kubelet, such as a separate etcd member, now
     gets the table from runs alone, so run ``scale`` on it after a change.
+  - The role ``etchosts`` fails the play for an error that falls on none of its hosts, where it used to exit with 0.
+  - If the inventory has no control plane, removals and moves wait on each node that runs a kubelet. Add a control plane,
+    or use ``etchosts_exclude`` and ``etchosts_confirm``.
   - A run without root on a node fails there with ``needs_root``, and diagnoses nothing else. Pass ``-b``.
 major_changes:
   - A run decides the table once, from the inventory, the cluster and the nodes' files, stores it, and only then writes

@@ -8,7 +8,7 @@ from ansible.utils.display import Display
 
 from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.action import Action, Result, nothing_to_do
-from ..plugin_utils._ansible.ending import final_report
+from ..plugin_utils._ansible.ending import final_report, unanswered_errors
 from ..plugin_utils._ansible.run_folder import Shelf
 from ..plugin_utils._report import summary
 from ..plugin_utils._table.plan import Playbook
@@ -24,6 +24,7 @@ class ActionModule(Action):
                 return nothing_to_do("Other hosts have yet to finish.")
             report = final_report(self.folder)
             table = summary.preview(self.folder.plan()) if playbook is Playbook.PREVIEW and report["ok"] else []
+            causes = unanswered_errors(self.folder) if playbook is Playbook.ROLE else ""
         finally:
             self.folder.end(self.hosts_served)
         # Names and messages from nodes must not steer the terminal.
@@ -35,7 +36,11 @@ class ActionModule(Action):
         # A line of ours would break a callback's JSON.
         if "json" not in private.setting("DEFAULT_STDOUT_CALLBACK"):
             self._show(lines)
-        return {"summary": lines, "ansible_stats": statistic}
+        result = {"summary": lines, "ansible_stats": statistic}
+        if causes:
+            # A failed task hands on no statistic, so the next one fails.
+            result["fails_because"] = f"The run fails because of {causes}. The summary above says what to do."
+        return result
 
     def _is_last(self) -> bool:
         """Tell that no later `serial` batch, and no slower host under the free strategy, will run the role."""

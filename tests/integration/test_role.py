@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scratch_cluster import BEGIN, END, LOCALHOST, THREE_LINES, THREE_NODES, tool
+from tests.support.scratch_cluster import BEGIN, DOWN, END, LOCALHOST, THREE_LINES, THREE_NODES, tool
 
 PLAY = "- hosts: all\n  gather_facts: false\n  roles: [kubehosts.cluster.etchosts]\n"
 FROM_FACTS = "etchosts_aliases: '{{ inventory_hostname }}-{{ ansible_facts.system | lower }}'\n"
@@ -219,3 +219,11 @@ def test_another_tools_block_is_adopted(cluster):
 
     assert (result.rc, result.findings("conflict")) == (0, [])
     assert cluster.file("w1").read_text() == "\n".join([LOCALHOST + BEGIN, *THREE_LINES, END, "192.0.2.80 wiki\n"])
+
+
+def test_an_error_outside_the_play_fails_the_play(cluster):
+    cluster.hosts(THREE_NODES.replace("w2 ip=192.0.2.22", f"w2 {DOWN}"))
+
+    result = cluster.play("- {hosts: w1, gather_facts: false, roles: [kubehosts.cluster.etchosts]}")
+
+    assert (result.rc, "The run fails because of unreachable on w2" in result.output) == (2, True)

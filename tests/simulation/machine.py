@@ -217,9 +217,11 @@ class Simulation(RuleBasedStateMachine):
         """Take a run one step further, and hold what it writes to the first two promises."""
         if run.is_blind is None:
             # Its first step asks the control planes.
-            asked = [run.machine_of(name) for name in model.CONTROL_PLANES]
+            asked = [run.machine_of(name) for name in model.CONTROL_PLANES if name in run.inventory.hosts]
             run.is_blind = not (self.world.api_is_up and any(one and one.is_control_plane for one in asked))
-            run.sees_no_cluster = all(one and not one.is_control_plane for one in asked)
+            has_only_strangers = all(one and not one.is_control_plane for one in asked)
+            has_a_node = any(self.world.node_on(run.machine_of(host)) for host in run.inventory.hosts)
+            run.sees_no_cluster = has_only_strangers or not has_a_node
         before = {machine: machine.file for machine in self.world.machines}
         table_before = self.api.config_map
         written = run.step()
@@ -261,6 +263,8 @@ class Simulation(RuleBasedStateMachine):
 
     def visited_machines(self, run):
         states = run.report["nodes"]
+        if any(finding["kind"] == "invalid_inventory" for finding in run.report["findings"]):
+            return {}
         return {host: run.machine_of(host) for host in (*states["changed"], *states["unchanged"])}
 
     @rule(known_down=st.booleans(), confirms_loss=st.booleans(), clock=st.sampled_from((0, 0, 2 * HOUR, -2 * HOUR)))
@@ -275,15 +279,18 @@ class Simulation(RuleBasedStateMachine):
             promises.dry_run_is_true(dry, report, before, machines)
         if report["ok"] and not run.sees_no_cluster:
             promises.success_is_earned(self.world, run, machines)
-        self.require_no_undoing(machines.values(), report)
+        self.require_no_undoing(machines.values(), report, before)
 
-    def require_no_undoing(self, machines, report):
+    def require_no_undoing(self, machines, report, before_run):
         after_run = {machine: machine.file for machine in machines}
         self.let_guards_settle()
         if "overtaken" in {finding["kind"] for finding in report["findings"]}:
             return
         for machine in machines:
             changed = promises.changed_names(after_run[machine], machine.file)
+            if not report["ok"]:
+                # The node may have been behind the stored table, which a run that failed need not have known.
+                changed &= promises.changed_names(before_run[machine], after_run[machine])
             undone = {name for name in changed if not promises.is_followed(name)}
             require(5, not undone, f"a guard has undone the run for {undone}")
 
@@ -326,10 +333,11 @@ class Simulation(RuleBasedStateMachine):
     def a_run_confirms_the_apis_address(self):
         address = self.checkout.settings["etchosts_extra_entries"][0]["address"]
         run = self.start("scale", etchosts_confirm=[f"{model.API_NAME}@{address}"], etchosts_max_loss="100%")
+        before = {machine: machine.file for machine in self.world.machines}
         report = self.finish(run)
         # The new address is what brings the API back.
         self.world.api_is_up = True
-        self.require_no_undoing(self.visited_machines(run).values(), report)
+        self.require_no_undoing(self.visited_machines(run).values(), report, before)
 
     @precondition(lambda self: len(self.runs) < 2)
     @rule(which=choice, is_limited=st.booleans(), steps=st.integers(1, 5))
@@ -379,9 +387,8 @@ class Simulation(RuleBasedStateMachine):
         self.let_guards_settle()
         # A guard lists a Node a moment after the run that has installed it, which a real run waits for.
         errors = {finding["kind"] for finding in first["findings"] if finding["severity"] == "error"}
-        require(
-            5, errors <= {"apiserver_cannot_resolve"}, f"one right run does not mend everything: {first['findings']}"
-        )
+        lasting = errors - {"apiserver_cannot_resolve", "apiserver_cannot_reach"}
+        require(5, not lasting, f"one right run does not mend everything: {first['findings']}")
         self.excluded.clear()
         second = self.finish(self.start("scale", etchosts_max_loss="100%"))
         require(5, second["ok"], f"the second right run fails: {second['findings']}")

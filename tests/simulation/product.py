@@ -134,9 +134,9 @@ class MemoryFolder(RunFolder):
         return self._logs.get(host, Log())
 
 
-def visit(machine, desired, writes, check_mode=False):
+def visit(machine, desired, writes, check_mode=False, has_kubelet=False):
     """Do on a machine what the program `visit` does, less pods and systemd."""
-    desired = desired._replace(path=PATH, system=False, control_plane=desired.control_plane or machine.is_control_plane)
+    desired = desired._replace(path=PATH, system=False).on_node(machine.is_control_plane, has_kubelet)
     earlier = machine.guard
     settings = applying.settings_after(desired, earlier and earlier.settings)
     hosts = HostsFile(desired, check_mode, audit=not writes)
@@ -342,8 +342,8 @@ class Run:
             node = memberships(self._folder.plan())[host]
             own = desired_for(brief, node, _options(json.dumps(self._hosts[host])), PATH)
             desired = Desired.from_wire({**to_wire(own), **unpacked(brief.decision)})
-            found = visit(machine, desired, Stage.WRITE in stages, self.check_mode)
             kind = NodeKind("", "running" if machine.is_control_plane else "none", bool(self.world.node_on(machine)))
+            found = visit(machine, desired, Stage.WRITE in stages, self.check_mode, kind.kubelet)
             replaces = self._folder.log(host).last_visit if again else None
             result = with_visit(result, found._replace(kind=kind), brief, replaces)
         except Error as error:

@@ -254,3 +254,23 @@ def test_a_guard_that_is_installed_while_the_api_is_down_does_not_fall_back_on_t
     following.let_guards_settle()
 
     assert following.answers("w1") == {"10.0.0.3"}
+
+
+def test_one_node_that_has_an_unchecked_address_already_does_not_give_it_to_the_others(cluster):
+    cluster.the_api_gets_another_address()
+    cluster.machine("cp2").file = cluster.machine("cp2").file.replace(b"10.0.9.1", b"10.0.9.2")
+    cluster.machine("cp2").guard = None
+    cluster.world.api_is_up = False
+
+    assert "move_waits" in kinds(cluster.run())
+    assert model.resolved(cluster.machine("w2").file)[model.API_NAME] == "10.0.9.1"
+
+
+def test_an_inventory_without_a_control_plane_takes_no_name_from_a_node():
+    cluster = Cluster(NOTHING_SET)
+    cluster.checkout.hosts = {"w1": cluster.checkout.hosts["w1"]}
+
+    report = cluster.run(etchosts_max_loss="100%")
+
+    assert (kinds(report), kinds(report, "warning")) == (set(), {"removal_waits"})
+    assert cluster.answers("w2") == {"10.0.0.4"}

@@ -1,8 +1,12 @@
-"""Search histories of events for one that breaks a promise. KUBEHOSTS_HISTORIES and KUBEHOSTS_SEED widen the search."""
+"""Search histories of events for one that breaks a promise.
+
+KUBEHOSTS_HISTORIES is the number of histories for each seed, and KUBEHOSTS_SEEDS a list with commas.
+"""
 
 import os
 
 import hypothesis
+import pytest
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.simulation.machine import TALLY, Simulation
@@ -23,10 +27,11 @@ def search(histories, seed, shrinks=True):
     run_state_machine_as_test(hypothesis.seed(seed)(lambda: Simulation()), settings=settings)
 
 
-def test_no_history_breaks_a_promise():
+@pytest.mark.parametrize("seed", os.environ.get("KUBEHOSTS_SEEDS", "1,2").split(","))
+def test_no_history_breaks_a_promise(seed):
     TALLY.clear()
 
-    search(int(os.environ.get("KUBEHOSTS_HISTORIES", 150)), int(os.environ.get("KUBEHOSTS_SEED", 1)))
+    search(int(os.environ.get("KUBEHOSTS_HISTORIES", 100)), int(seed))
 
     print(dict(TALLY))
     # A search that never gets this far proves nothing.

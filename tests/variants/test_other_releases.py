@@ -14,9 +14,28 @@ from tools.lab.workloads import Pod
     ids=["Debian 13", "oldest Kubernetes"],
 )
 def test_one_run_makes_logs_work_and_the_guard_keeps_them_working(build, cluster, debian, kubernetes):
-    admin, (control_plane,) = build(cluster), cluster.control_planes
-    assert control_plane.read("/etc/debian_version").startswith(debian)
+    admin = build(cluster)
+    assert cluster.worker.read("/etc/debian_version").startswith(debian)
     assert cluster.request("GET", "/version")["gitVersion"].startswith(f"v{kubernetes}")
+
+    do_the_main_job(admin)
+
+
+def test_the_same_with_newer_parts_as_an_ordinary_user(build):
+    admin = build(variants.NEWER_PARTS)
+    admin.user = "ops"
+    admin.variables["ansible_python_interpreter"] = "/usr/bin/python3.14"
+    versions = admin.control_planes[0].run("""
+        containerd --version; /proc/$(pidof etcd)/exe --version; sudo --version 2>&1; cat --version
+    """)
+    print(versions)
+    assert [part for part in (" 2.", "etcd Version: 3.5", "sudo-rs", "uutils") if part not in versions] == []
+
+    do_the_main_job(admin)
+
+
+def do_the_main_job(admin):
+    cluster, (control_plane,) = admin.cluster, admin.control_planes
     pristine = [node.read("/etc/hosts") for node in cluster.members]
     (pod,) = admin.start(Pod("app", cluster.worker))
     with pytest.raises(LabError, match="no such host"):

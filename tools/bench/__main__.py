@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import fleet, large, local, many_nodes, module
+from tools.bench import fleet, large, local, many_nodes, module, names_first
 from tools.bench.timing import OLDEST_CORE, USUAL_CORE, Controller
 from tools.lab import machine, sandbox
 from tools.lab.__main__ import session
@@ -16,7 +16,7 @@ from tools.lab.base import REPO, RUNTIME, LabError
 
 # Without arguments, these are run.
 USUAL_PARTS = ("module", "local", "audit", "derive", "controller", "ssh50")
-PARTS = (*USUAL_PARTS, "controller5000", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes", "guards")
+PARTS = (*USUAL_PARTS, "controller5000", "ssh50-oldest", "ssh50-mitogen", "ssh250", "nodes", "guards", "names")
 
 
 def on_nodes(part: str, rounds: int) -> None:
@@ -30,6 +30,9 @@ def on_nodes(part: str, rounds: int) -> None:
         # It runs the collection's own code.
         sys.path.append(str(REPO / "collections"))
         importlib.import_module("tools.bench.guards").measure(rounds)
+        return
+    if part == "names":
+        names_first.measure(rounds)
         return
     if part == "nodes":
         many_nodes.measure(rounds)
@@ -52,7 +55,7 @@ def _mitogen() -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts, nodes and guards need root"
+        "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; the ssh parts and the last three need root"
     )
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 21), metavar="N", help="default: 3")
     options = parser.parse_args()

@@ -1,1 +1,1 @@
-"""An isolated lab of SSH nodes and a kubeadm cluster on one machine. See docs/lab.md."""
+"""An isolated lab of SSH nodes and a kubeadm cluster on one machine. See docs/contributing.md."""

@@ -28,6 +28,7 @@ class Admin:
         self.nodes = cluster.members
         # In place of Kubespray's groups.
         self.groups: Mapping[str, Sequence[Node]] | None = None
+        self.user = "root"
         self.extra_names: dict[str, str] = {}
         # HAProxy readmits a server after two checks, one second apart.
         self.variables: dict[str, Any] = {"rolling_restart_pause": 3}
@@ -146,7 +147,9 @@ class Admin:
         return self.pids(), observe.hosts_files(self.nodes)
 
     def play(self, playbook: str | Path, *arguments: str, inventory: Path | None = None, **variables: Any) -> Outcome:
-        result = playbooks.run_playbook(playbook, inventory or self.inventory(), *arguments, variables=variables)
+        result = playbooks.run_playbook(
+            playbook, inventory or self.inventory(), *arguments, variables=variables, user=self.user
+        )
         print(result.output)  # pytest shows it if the test fails
         return result
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import shlex
 import shutil
 import tarfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,9 @@ from tools.lab.nodes import Node
 _OLDEST, _PREVIOUS = "1.17.2", "1.33.4"
 _CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 _DEBIAN_13_IMAGE = f"{nodes.IMAGE}-trixie"
+_NEWER_IMAGE = f"{nodes.IMAGE}-newer"
+_MIRROR = "http://deb.debian.org/debian"
+_NEWER_ETCD = "3.5.0"
 _Layout = tuple[str, Node, tuple[Node, ...], Node, tuple[Node]]
 
 
@@ -34,7 +39,7 @@ def pod_images(release: str) -> Path:
         for name in ("pause", "busybox", "etcd"):
             shutil.copy(usual / f"{name}.tar", folder)
         # Without this file, a program built with Go before 1.16 asks DNS first.
-        base = {"etc/nsswitch.conf": b"hosts: files dns\n", **_c_library()}
+        base = {"etc/nsswitch.conf": b"hosts: files dns\n", **_c_library(images.node_image())}
         for name in _CONTROL_PLANE:
             files = {f"bin/{name}": (binaries / name).read_bytes(), **base}
             images.write_image(folder, name, f"v{release}", files, [name])
@@ -44,19 +49,55 @@ def pod_images(release: str) -> Path:
 
 def debian_13() -> Path:
     """The usual node image, built from the next Debian."""
+    return _node_image("trixie", [], [])
+
+
+def newer_parts() -> Path:
+    """That image with parts of Debian's testing release. Not its systemd, which refuses a machine with cgroup v1."""
+    parts: tuple[str, ...] = ("containerd", "etcd-server", "python3.14", "runc", "rust-coreutils", "sudo-rs")
+    # Those need its C library, and these go with that.
+    parts += ("libc6", "libc-bin", "libc-l10n", "locales", "base-files")
+    script = (FILES / "use-newer-parts.sh").read_text()
+    options = [
+        '--aptopt=APT::Default-Release "trixie"',
+        f'--customize-hook=chroot "$1" bash -c {shlex.quote(script)}',
+        f"--include={' '.join(f'{part}/testing' for part in parts)}",
+    ]
+    keyring = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg"
+    # The index of testing is valid for only a week, and a mirror's may be older. Its signature is checked all the same.
+    sources = [f"deb [{keyring}] {_MIRROR} trixie main", f"deb [{keyring} check-valid-until=no] {_MIRROR} testing main"]
+    return _node_image("newer", options, sources)
+
+
+def _node_image(name: str, options: Sequence[str], sources: Sequence[str]) -> Path:
+    """Build from Debian 13, with more options and other sources for mmdebstrap."""
     script = FILES / "build-node.sh"
 
     def build(folder: Path) -> None:
-        text = script.read_text().replace("bookworm", "trixie")
+        text = script.read_text().replace('bookworm "$1"', f'{shlex.join(options)} trixie "$1" {shlex.join(sources)}')
         run("unshare", "--mount", "bash", "-c", text, script, folder / "rootfs.tar", timeout=1800)
 
-    return images.cached("trixie", [images.node_image().parent.name], build) / "rootfs.tar"
+    return images.cached(name, [images.node_image().parent.name, *options, *sources], build) / "rootfs.tar"
 
 
-def _c_library() -> dict[str, bytes]:
-    """Return what conda-forge's older builds are linked to, by its path in an image."""
+def newer_pod_images() -> Path:
+    """The usual ones, and Debian's etcd under the tag 3.5.0, whatever its last number is."""
+    usual, rootfs = images.pod_images(), newer_parts()
+
+    def build(folder: Path) -> None:
+        shutil.copytree(usual, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".complete"))
+        with tarfile.open(rootfs) as debian:
+            stream = debian.extractfile("./usr/bin/etcd")
+            files = {"bin/etcd": stream.read() if stream else b"", **_c_library(rootfs)}
+        images.write_image(folder, "etcd", _NEWER_ETCD, files, ["etcd"])
+
+    return images.cached("etcd35", [usual.name, rootfs.parent.name], build)
+
+
+def _c_library(rootfs: Path) -> dict[str, bytes]:
+    """Return what programs that are not built statically are linked to, by its path in an image."""
     found = {}
-    with tarfile.open(images.node_image()) as debian:
+    with tarfile.open(rootfs) as debian:
         for member in debian:
             name = Path(member.name).name
             if name.startswith(("ld-linux", "libc.so", "libdl.so", "libpthread.so")) and member.isfile():
@@ -154,13 +195,31 @@ class OldestRelease(OtherRelease):
             document["featureGates"] = {"LocalStorageCapacityIsolation": False}
 
 
+def _import_debian_13(rootfs: Path, name: str) -> None:
+    # From 256 on, systemd wants to be told to run on a machine with cgroup v1.
+    allow_v1 = "ENV SYSTEMD_PROC_CMDLINE=SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
+    nodes.podman("import", "--quiet", "--change", allow_v1, rootfs, name)
+
+
 @dataclasses.dataclass(frozen=True)
 class Debian13(Cluster):
     def create(self) -> None:
-        # From 256 on, systemd wants to be told to run on a machine with cgroup v1.
-        allow_v1 = "ENV SYSTEMD_PROC_CMDLINE=SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"
-        nodes.podman("import", "--quiet", "--change", allow_v1, debian_13(), _DEBIAN_13_IMAGE)
+        _import_debian_13(debian_13(), _DEBIAN_13_IMAGE)
         super().create()
+
+
+@dataclasses.dataclass(frozen=True)
+class NewerParts(_Reconfigured):
+    def create(self) -> None:
+        _import_debian_13(newer_parts(), _NEWER_IMAGE)
+        super().create()
+
+    def _release_volumes(self) -> list[str]:
+        return [f"{images.programs()}:/usr/local/bin:ro", f"{newer_pod_images()}:/lab/images:ro"]
+
+    def _adjust(self, document: dict[str, Any], node: Node) -> None:
+        if document["kind"] == "ClusterConfiguration":
+            document["etcd"]["local"]["imageTag"] = _NEWER_ETCD
 
 
 @dataclasses.dataclass(frozen=True)
@@ -225,6 +284,7 @@ def _layout(name: str, subnet: int, control_planes: int = 1, image: str = nodes.
 OLDEST = OldestRelease(*_layout("oldest", 6), release=_OLDEST)
 PREVIOUS = OtherRelease(*_layout("previous", 7), release=_PREVIOUS)
 DEBIAN_13 = Debian13(*_layout("trixie", 8, image=_DEBIAN_13_IMAGE))
+NEWER_PARTS = NewerParts(*_layout("newer", 10, image=_NEWER_IMAGE))
 KUBESPRAY = KubesprayLayout(*_layout("spray", 9, control_planes=2))
 
 
@@ -233,3 +293,4 @@ if __name__ == "__main__":
     pod_images(_OLDEST)
     pod_images(_PREVIOUS)
     debian_13()
+    newer_pod_images()

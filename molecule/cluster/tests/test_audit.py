@@ -50,7 +50,7 @@ def test_an_apiserver_that_lacks_a_name_is_found_and_cleared_by_the_printed_comm
     assert single.audit().rc == 0
 
 
-def test_a_kubelet_that_is_down_is_only_reported_and_debians_loopback_line_is_no_fault(single):
+def test_a_ready_node_whose_kubelet_is_down_is_an_error_and_debians_loopback_line_is_no_fault(single):
     workloads.edit_hosts(SOLO, r"/^127\.0\.0\.1/i 127.0.1.1 solo", copies=True)
     WA.run("systemctl stop kubelet")
     time.sleep(GO_CACHE)
@@ -58,5 +58,5 @@ def test_a_kubelet_that_is_down_is_only_reported_and_debians_loopback_line_is_no
     result = single.audit()
 
     assert "127.0.1.1 solo" in workloads.apiserver_hosts(SOLO)
-    assert (result.rc, result.kinds("warning")) == (0, {"kubelet_down"})
-    assert result.findings("kubelet_down")[0]["detail"].endswith("the kubelet of wa.")
+    assert (result.rc, result.kinds("error", "warning")) == (2, {"apiserver_cannot_reach"})
+    assert result.findings("apiserver_cannot_reach")[0]["fix"].startswith("start its kubelet")

@@ -75,7 +75,7 @@ def test_a_pod_follows_a_worker_that_is_added_moved_and_removed(single, deploy, 
 
     dns.edit(dns.corefile.replace("reload", "reload 2s 1s"))
     single.host_variables["wb"]["etchosts_address"] = "192.0.2.22"
-    assert (single.scale("--tags", "dns").rc, names()) == (0, {"192.0.2.22"})
+    assert (single.scale("--tags", "dns", etchosts_confirm="wb@192.0.2.22").rc, names()) == (0, {"192.0.2.22"})
 
     single.leave(WB)
     assert (single.scale("--skip-tags", "restart").rc, names()) == (0, {""})

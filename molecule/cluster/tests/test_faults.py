@@ -189,7 +189,7 @@ def test_an_unreachable_control_plane_holds_the_roll(triple, name):
     assert "cp1 was unreachable" in reasons(lost_in_the_roll)["cp2"]
 
 
-def test_the_run_stops_at_an_apiserver_that_does_not_come_back(triple):
+def test_the_run_stops_at_an_apiserver_that_does_not_come_back_and_leaves_no_other_stale(triple, name):
     before = triple.pids()
     # The running apiserver has read this key, and the next one can't start without it.
     CP1.run("rm /etc/kubernetes/pki/sa.pub")
@@ -203,9 +203,10 @@ def test_the_run_stops_at_an_apiserver_that_does_not_come_back(triple):
     assert "The apiserver did not come back within 30 s" in failed["detail"]
     assert triple.restarted_since(before) == {("cp1", "kubelet"), ("cp1", "kube-apiserver")}
     assert polls["cp2"].failures == polls["cp3"].failures == observe.avoidable_failures(polls, [CP1]) == []
+    assert all(apiserver_sees(node, name) for node in (CP2, CP3))
 
 
-def test_a_rerun_finishes_a_roll_that_was_killed_also_with_no_groups(triple, name, assert_rolled):
+def test_a_roll_that_is_killed_leaves_none_stale_and_a_rerun_passes_also_with_no_groups(triple, name, assert_rolled):
     triple.groups = {"ungrouped": [triple.cluster.worker, *CONTROL_PLANES]}
     before = triple.pids()
 
@@ -222,11 +223,12 @@ def test_a_rerun_finishes_a_roll_that_was_killed_also_with_no_groups(triple, nam
             run.wait()
         CP2.run("kill $(ps -o pid= --ppid $(systemctl show --value --property MainPID ssh)) || true")
         at_the_kill = triple.pids()
+        assert apiserver_sees(CP3, name)
         result = triple.scale()
 
     assert result.rc == 0
-    assert [item["node"] for item in result.report["restarted"]] == ["cp3"]
-    assert at_the_kill["cp3", "kube-apiserver"] == before["cp3", "kube-apiserver"]
+    assert result.report["restarted"] == []
+    assert triple.pids()["cp3", "kube-apiserver"] == before["cp3", "kube-apiserver"]
     assert triple.pids()["cp1", "kube-apiserver"] == at_the_kill["cp1", "kube-apiserver"]
     assert all(apiserver_sees(node, name) for node in CONTROL_PLANES)
-    assert_rolled(polls)
+    assert_rolled({name: polls[name] for name in ("lb", "cp1", "cp2")})

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tools.lab import observe
+from tools.lab import observe, workloads
 from tools.lab.base import LabError
 from tools.lab.cluster import CONTROL_PLANES, CP1, TRIPLE, W1, W2
 
@@ -45,6 +45,12 @@ def test_a_rolling_restart_cures_no_such_host(triple, assert_rolled):
     assert triple.state() == state
     assert len([line for line in again.output.partition("PLAY RECAP")[0].splitlines() if line]) <= 2 + 25
     assert triple.audit().rc == 0
+
+    triple.leave(W2)
+    before = triple.pids()
+    removal = triple.scale()
+    assert (removal.rc, triple.restarted_since(before)) == (0, set())
+    assert [W2.name in workloads.apiserver_hosts(node).split() for node in CONTROL_PLANES] == [False] * 3
 
 
 ROLE = [{"hosts": "all", "gather_facts": False, "roles": ["kubehosts.cluster.etchosts"]}]

@@ -34,6 +34,8 @@ class Desired(NamedTuple):
     has_passed_max_loss: bool = False
     # Set if the run leaves nodes out.
     is_limited: bool = False
+    # Set if no host of the inventory has an apiserver, so that the decision took the cluster for not built yet.
+    presumes_no_cluster: bool = False
     # The names in the table that several clusters may list.
     neutral_names: Sequence[str] = ()
 
@@ -63,6 +65,12 @@ class Desired(NamedTuple):
     follow_nodes: Sequence[str] | None = None
     guard_metrics: str | None = None
     follow_cluster: bool | None = None
+
+    def on_node(self, has_apiserver: bool, has_kubelet: bool) -> Desired:
+        """Return this with what runs on the node. A kubelet shows a cluster that the decision may not have known."""
+        holds_everything = self.hold.everything or (self.presumes_no_cluster and has_kubelet)
+        hold = self.hold._replace(everything=holds_everything)
+        return self._replace(control_plane=self.control_plane or has_apiserver, hold=hold)
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> Desired:

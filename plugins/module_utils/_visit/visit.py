@@ -64,7 +64,7 @@ def visit(
         kind = detect()
     except OSError as error:
         raise Error(f"Could not look at the node's processes. {error}") from error
-    desired = desired._replace(control_plane=desired.control_plane or kind.apiserver != "none")
+    desired = desired.on_node(has_apiserver=kind.apiserver != "none", has_kubelet=kind.kubelet)
     hosts = HostsFile(desired, check_mode, audit=Stage.WRITE not in stages)
     guard = _guard_of(hosts, guard_checksum) if with_guard else None
     visited = _visit_file(hosts, guard, stages, with_diff)

@@ -37,6 +37,15 @@ def hosts_to_fail(folder: RunFolder) -> dict[str, str]:
     return folder.once(Shelf.FAILURES, choose)
 
 
+def unanswered_errors(folder: RunFolder) -> str:
+    """Return a role's errors if no host of its play has failed for them. The play itself chose whom to leave out."""
+    if any(folder.log(host).has_failed for host in folder.plan().scope.hosts):
+        return ""
+    report = final_report(folder)
+    findings = [finding for finding in report["findings"] if finding["kind"] != "left_out"]
+    return summary.causes({**report, "findings": findings})
+
+
 def _make_and_write(folder: RunFolder) -> Report:
     run = folder.so_far()
     report = make_report(run)

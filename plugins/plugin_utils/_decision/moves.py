@@ -19,11 +19,6 @@ def confirmation(name: str, address: str) -> str:
     return f"{name}@{address}"
 
 
-def confirming(items: Iterable[str]) -> str:
-    """Return the command that repeats the run with these changes confirmed."""
-    return f"{RERUN} -e etchosts_confirm={','.join(items)}"
-
-
 class Evidence:
     """Answers from what was observed, and notes the questions that are still to be put."""
 
@@ -36,6 +31,10 @@ class Evidence:
 
     def is_confirmed(self, names: Iterable[str], address: str) -> bool:
         return any(confirmation(name, address) in self._confirmed for name in names)
+
+    def confirming(self, items: Iterable[str]) -> str:
+        """Return the command that repeats the run with these changes confirmed, beside those that are already."""
+        return f"{RERUN} -e etchosts_confirm={','.join(sorted({*self._confirmed, *items}))}"
 
     def machine(self, host: str, addresses: Iterable[str]) -> Machine:
         """Return what the host has said about these addresses. One that is silent has none of them."""
@@ -99,7 +98,7 @@ class MoveJudge:
         for address in row.addresses:
             holder = self._holders.get(address)
             if holder and holder.name not in self._listed_names and self._takes_line(row, holder, address):
-                return _taken_line(row, holder, address)
+                return _taken_line(row, holder, address, self._evidence)
         return None
 
     def _is_so_already(self, name: str, address: str) -> bool:
@@ -128,18 +127,18 @@ class MoveJudge:
             f"the cluster has {node.name} Ready at {some(node.internal_ips)}, but the inventory says {address}"
             f" (from {source}). {evidence}.",
             f"bring your checkout up to date, or correct {source}. If the Node is being moved, run"
-            f" {confirming([confirmation(node.name, address)])}",
+            f" {self._evidence.confirming([confirmation(node.name, address)])}",
             row.owner,
         )
 
 
-def _taken_line(row: Row, holder: Node, address: str) -> Finding:
-    name = min(row.names, key=len)
+def _taken_line(row: Row, holder: Node, address: str, evidence: Evidence) -> Finding:
+    command = evidence.confirming([confirmation(min(row.names, key=len), address)])
     return Finding(
         "name_in_use",
         f"the inventory gives it {address} (from {row.addresses[address]}), where the cluster has the Node"
         f" {holder.name} Ready.",
         f"bring your checkout up to date, or take {row.owner} out of it. If it is that Node, add {holder.name} to its"
-        f" etchosts_aliases. To give the address both names, run {confirming([confirmation(name, address)])}",
+        f" etchosts_aliases. To give the address both names, run {command}",
         row.owner,
     )

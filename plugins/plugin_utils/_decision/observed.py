@@ -45,6 +45,8 @@ class Observed:
     visits: Mapping[str, Witness] = field(default_factory=dict)
     # Set once every node has been visited, and none has shown a kubelet or an apiserver.
     nodes_show_no_cluster: bool = False
+    # Set once one of them has shown either.
+    nodes_show_a_cluster: bool = False
     # What hosts have said of themselves, and the certificate that answers at each address that was tried.
     machines: Mapping[str, Machine] = field(default_factory=dict)
     certificates: Mapping[str, str] = field(default_factory=dict)
@@ -68,7 +70,13 @@ class Observed:
         for state in (ApiState.UP, ApiState.DOWN):
             if state in states:
                 return state
-        return ApiState.UNKNOWN if ApiState.UNKNOWN in states and not self.nodes_show_no_cluster else ApiState.NONE
+        may_exist = ApiState.UNKNOWN in states and not self.nodes_show_no_cluster
+        return ApiState.UNKNOWN if may_exist or self.nodes_show_a_cluster else ApiState.NONE
+
+    @property
+    def lacks_control_plane(self) -> bool:
+        """Whether every host that might have had an apiserver has said that it has none."""
+        return all(view.api is ApiState.NONE for view in self.views.values())
 
     @property
     def is_blind(self) -> bool:

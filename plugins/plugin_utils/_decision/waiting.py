@@ -13,7 +13,7 @@ from ...module_utils._hosts.hold import Hold, held_entries, usable_entries, with
 from ...module_utils._hosts.syntax import Entry, entries_of, pairs, same_family, text_of
 from ...module_utils._hosts.table import Table, without_local_lines
 from .._table.draft import Draft
-from .moves import Evidence, confirmation, confirming
+from .moves import Evidence, confirmation
 from .observed import Observed
 from .recall import names_in, without_names
 
@@ -74,9 +74,11 @@ def while_blind(
     stand_ins = _stand_ins(earlier, waiting_moves, names_in(draft.extra) - names_in(wanted.extra))
     carried = _on_every_node(observed, set(removals), names_in(draft.extra))
     pushing = _at_followed_addresses(wanted, [entry for entry in followed if not pairs([entry]) & released], evidence)
-    current = Table(text_of(_only(earlier, pairs(earlier))))
+    # One node may have the new address already. That is no reason to give it to the others.
+    undisputed = pairs(earlier) - {(move.name, move.new) for move in waiting_moves}
+    current = Table(text_of(_only(earlier, undisputed)))
     table = _with_earlier_lines(_less(wanted, pushing), [*stand_ins, *carried], current)
-    findings = list(_about_blindness(waiting_moves, removals, pushing))
+    findings = list(_about_blindness(observed, evidence, waiting_moves, removals, pushing))
     return table, "".join(f"{address} {name}\n" for name, address in sorted(released)), findings
 
 
@@ -113,19 +115,25 @@ def _at_followed_addresses(wanted: Table, followed: Sequence[Entry], evidence: E
     ]
 
 
-def _about_blindness(moves: Sequence[Move], removals: Sequence[Pair], pushing: Sequence[Entry]) -> Iterator[Finding]:
+def _about_blindness(
+    observed: Observed, evidence: Evidence, moves: Sequence[Move], removals: Sequence[Pair], pushing: Sequence[Entry]
+) -> Iterator[Finding]:
     cause = "the cluster could not be asked"
-    retry = f"{BRING_API_BACK}. If the new address is right, run"
+    remedy = BRING_API_BACK
+    if observed.lacks_control_plane:
+        cause += ", since no host of the inventory has an apiserver"
+        remedy = f"add a control plane to the inventory, or a host that is gone to etchosts_exclude, and run {RERUN}"
+    retry = f"{remedy}. If the new address is right, run"
     if moves:
         items = [confirmation(move.name, move.new) for move in _one_for_each_line(moves)]
         detail = f"{cause}, and no host shows the new address, so {_described(moves)}."
-        yield Finding("move_waits", detail, f"{retry} {confirming(dict.fromkeys(items))}")
+        yield Finding("move_waits", detail, f"{retry} {evidence.confirming(dict.fromkeys(items))}")
     for address, names in pushing:
         name = min(names, key=len)
         detail = f"{cause}, and a followed Node has {address}, so {name} does not get that address."
-        yield Finding("move_waits", detail, f"{retry} {confirming([confirmation(name, address)])}")
+        yield Finding("move_waits", detail, f"{retry} {evidence.confirming([confirmation(name, address)])}")
     if removals:
-        yield Finding("removal_waits", f"{cause}, so {_kept(removals)}.", BRING_API_BACK)
+        yield Finding("removal_waits", f"{cause}, so {_kept(removals)}.", remedy)
 
 
 def _sorted_out(going: Iterable[Pair], wanted: set[Pair]) -> tuple[list[Move], list[Pair]]:

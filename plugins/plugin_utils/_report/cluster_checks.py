@@ -78,12 +78,19 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Fi
         silent = [node for node in nodes if node.status == "down"]
         for node in silent:
             if _should_answer(node, expected_down):
-                detail = f"the Node {node.name} is Ready, but the apiserver can't reach it by its name: {node.error}"
-                yield Finding("apiserver_cannot_reach", detail, host=host)
+                yield _out_of_reach(node, host, named.get(node.name))
         if down := [node.name for node in silent if not _should_answer(node, expected_down)]:
             yield Finding("kubelet_down", f"the apiserver gets no answer from the kubelet of {some(down)}.", host=host)
         if unchecked := [node for node in nodes if node.status == "unchecked"]:
             yield _not_checked(unchecked, host)
+
+
+def _out_of_reach(node: KubeletCheck, host: str, row: Row | None) -> Finding:
+    detail = f"the Node {node.name} is Ready, but the apiserver can't reach it by its name: {node.error}"
+    fix = None
+    if row is None or row.is_at(node.internal_ips):
+        fix = "start its kubelet, or open the way to that port. If the machine is off, list it in etchosts_known_down"
+    return Finding("apiserver_cannot_reach", detail, fix, host)
 
 
 def _not_checked(nodes: Sequence[KubeletCheck], host: str) -> Finding:
@@ -118,5 +125,6 @@ def _misled(node: KubeletCheck, host: str, table_is_right: bool) -> Finding:
         fix = f"see that {node.target} leads to that node, and that its kubelet's serving certificate has that name"
     if node.stale_connection:
         detail += " Its hosts file is right by now, but it keeps its old connection until it restarts."
-        fix = f"{SCALE} --limit {shlex.quote(host)} --tags restart -e rolling_restart_force=true"
+        fix = f"{SCALE} --limit {shlex.quote(host)} --tags restart"
+        fix += " -e rolling_restart_enabled=true -e rolling_restart_force=true"
     return Finding(kind, detail, fix, host)

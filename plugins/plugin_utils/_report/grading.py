@@ -86,7 +86,7 @@ def _about_the_api(run: Run) -> Iterator[Graded]:
     unavailable = {host: check.reason for host, check in run.checks.items() if check.present and not check.available}
     for host, reason in unavailable.items():
         yield Graded(Finding("api_unavailable", reason, host=host), severity)
-    exists = cluster.api is ApiState.DOWN or (cluster.api is ApiState.UNKNOWN and run.shows_a_cluster)
+    exists = cluster.api is ApiState.DOWN or (bool(cluster.reasons) and run.shows_a_cluster)
     if exists and not unavailable and run.playbook is not Playbook.UNINSTALL:
         yield Graded(
             Finding("api_unavailable", f"the cluster could not be asked. {some(cluster.reasons, 3)}"), severity

@@ -241,12 +241,14 @@ class Brief(NamedTuple):
             "exempt_from_max_loss": plan.draft.exempt_from_max_loss,
             "has_passed_max_loss": decision.has_passed_max_loss,
             "is_limited": plan.draft.is_limited,
+            "presumes_no_cluster": plan.cluster.api is ApiState.NONE and plan.scope.playbook is not Playbook.UNINSTALL,
             "neutral_names": _neutral_names(plan),
         }
         service_names = [name for row in plan.services if row.keep for name in row.names]
         for_services = {
             **shared,
             "table": decision.table._replace(hosts="", followed="", discovered=""),
+            "presumes_no_cluster": False,
             "hold": decision.hold._replace(words=service_names, everything=False),
         }
         # The guards change the followed Nodes by themselves.

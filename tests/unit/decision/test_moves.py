@@ -52,6 +52,12 @@ def test_a_confirmation_holds_for_that_one_change(confirmed, refused):
     assert kinds(decided(made, f"{A} w\n", READY).refusals) == refused
 
 
+def test_the_printed_confirmation_keeps_those_that_were_given():
+    made = plan(MOVED, overrides={"etchosts_confirm": f"other@{C}"})
+
+    assert decided(made, f"{A} w\n", READY).refusals[0].fix.endswith(f"-e etchosts_confirm=other@{C},w@{B}")
+
+
 def test_two_swapped_addresses_are_refused_whatever_the_hosts_say():
     machines = {"n": Machine([A, B]), "w": Machine([A, B])}
 
