@@ -24,7 +24,8 @@ class ActionModule(NodeAction):
         if may_restart and restarts_are_enabled(self.variables) and any(node.stale_connection for node in check.nodes):
             restart = self.restart_apiserver(reconnect=True)
             self.folder.add(self.host, TaskResult([Stage.RECONNECT], restart=restart))
-            check = self._check() if restart.downtime else check
+            if restart.downtime:
+                check = self._check()
         return result._replace(check=check)
 
     def _check(self) -> ClusterInfo:

@@ -105,11 +105,12 @@ class ActionModule(Action):
                 return shown
             for errand in due:
                 result = run_errand(self, errand)
-                shown |= result if result.get("changed") else {}
+                if result.get("changed"):
+                    shown |= result
 
     def _can_run(self, errand: Errand) -> bool:
         """Whether this task is on the errand's host. Facts reach the inventory only through a task of their own."""
-        return errand.host == self._delegate != "localhost" and errand.purpose is not Purpose.FACTS
+        return errand.host == self._delegate and errand.host != "localhost" and errand.purpose is not Purpose.FACTS
 
     def _runners(self) -> Sequence[str]:
         nodes = set(self.folder.plan().selection.nodes)
@@ -165,11 +166,11 @@ class ActionModule(Action):
 
     def _hosts_with_an_api(self, planner: Planner) -> list[str]:
         """Return those that may have an apiserver. Scratch files are no part of a cluster."""
-        own = self.view.own_variables(run_time_group=False)
+        of_task = self.view.own_variables(run_time_group=False)
         hosts = []
         for host in planner.selection.control_planes or planner.selection.nodes:
             with suppress(InvalidError):  # The node's own task reports it.
-                if is_system(hosts_path(own)) and is_system(hosts_path(planner.variables[host])):
+                if is_system(hosts_path(of_task)) and is_system(hosts_path(planner.variables[host])):
                     hosts.append(host)
         return hosts
 

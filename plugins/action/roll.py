@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..module_utils._visit.records import Stage
 from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
+from ..plugin_utils._ansible.restarts import needs_restart, roll_is_due
 from ..plugin_utils._report.run import TaskResult
 
 
@@ -18,9 +19,13 @@ class ActionModule(NodeAction):
     def work(self, result: TaskResult) -> TaskResult:
         self.require_control_plane()
         self.require_restarts_enabled()
-        if not (self.restart_is_forced or self.folder.so_far().roll_is_due):
+        if not (self.restart_is_forced or roll_is_due(self.folder.so_far())):
             raise NothingToDoError("Its apiserver needs no restart.")
         # A dry run has not refreshed the copy, so the module would take one that only loses names for stale.
-        if self.check_mode and self.log.visit(Stage.REFRESH) and not (self.restart_is_forced or self.log.needs_restart):
+        if (
+            self.check_mode
+            and self.log.visit(Stage.REFRESH)
+            and not (self.restart_is_forced or needs_restart(self.log))
+        ):
             raise NothingToDoError("Its apiserver needs no restart.")
         return result._replace(restart=self.restart_apiserver(reconnect=self.log.apiserver_lacked_names))

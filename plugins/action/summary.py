@@ -44,7 +44,8 @@ class ActionModule(Action):
 
     def _is_last(self) -> bool:
         """Tell that no later `serial` batch, and no slower host under the free strategy, will run the role."""
-        waiting, play = self.task_vars["ansible_play_hosts"], self._task.get_play()
+        waiting = self.task_vars["ansible_play_hosts"]
+        play = self._task.get_play()
         if not self.linear_strategy:
             with self.folder.locked(Shelf.FINISHED):
                 before = self.folder.get(Shelf.FINISHED) or []

@@ -85,9 +85,9 @@ class ActionModule(NodeAction):
         return desired
 
     def _visit(self, desired: Desired, stages: Sequence[Stage]) -> NodeResult:
-        own = {**desired._asdict(), "stages": stages, "guard_checksum": guard_checksum() if desired.system else 0}
+        request = {**desired._asdict(), "stages": stages, "guard_checksum": guard_checksum() if desired.system else 0}
         decision = self.brief.decision if desired.wants.hosts else self.brief.decision_for_services
-        returned = self.run_program(Program.VISIT, own, decision)
+        returned = self.run_program(Program.VISIT, request, decision)
         if returned["needs_label"]:
             label = dict.fromkeys(("seuser", "serole", "setype", "selevel"), "_default")
             self.module("ansible.builtin.file", {"path": desired.path, **label})

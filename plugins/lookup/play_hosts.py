@@ -43,6 +43,7 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
+from ..module_utils._visit.records import Stage
 from ..plugin_utils._ansible import private
 from ..plugin_utils._ansible.action import NO_PLAN
 from ..plugin_utils._ansible.command_line import is_ours
@@ -50,6 +51,7 @@ from ..plugin_utils._ansible.ending import hosts_to_fail
 from ..plugin_utils._ansible.errands import Errands
 from ..plugin_utils._ansible.play_patterns import PlayPatterns, pattern_of
 from ..plugin_utils._ansible.project_folder import enter_project
+from ..plugin_utils._ansible.restarts import roll_is_due
 from ..plugin_utils._ansible.run_folder import RunFolder, Shelf
 from ..plugin_utils._ansible.templating import Templated
 from ..plugin_utils._report.dns import control_plane_for_dns
@@ -63,7 +65,8 @@ _FEWEST_RUNNERS = 10
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
-        (who,), self._variables = terms, variables
+        (who,) = terms
+        self._variables = variables
         if "inventory_hostname" not in variables:
             # Ansible has just started one of our plays, and reads its hosts before anything else.
             enter_project(self._loader)  # type: ignore[arg-type]
@@ -93,7 +96,10 @@ class LookupModule(LookupBase):
         return self._patterns.everyone()
 
     def _first_control_plane(self) -> str:
-        """The plan's task is delegated to it. That task finds out whether it may connect."""
+        """Return the host that is asked for the cluster's Nodes.
+
+        The plan's task is delegated to it. That task finds out whether it may connect.
+        """
         return self._patterns.first_control_plane()
 
     def _by_groups(self, who: str) -> str:
@@ -130,25 +136,26 @@ class LookupModule(LookupBase):
         return NOBODY
 
     def _to_restart(self, folder: RunFolder) -> list[str]:
-        if "restart" not in folder.brief().scope.stages:
+        if Stage.RESTART not in folder.brief().scope.stages:
             return []
         run = folder.so_far()
+        is_due = roll_is_due(run)
         control_planes = [
-            host for host in _control_planes(run) if run.roll_is_due or self._is_set("rolling_restart_force", host)
+            host for host in _control_planes(run) if is_due or self._is_set("rolling_restart_force", host)
         ]
         has_workers = run.plan.restarts_workers or self._variables.get("rolling_restart_workers") not in (None, False)
         workers = [node for node in run.reachable if has_workers and self._is_set("rolling_restart_workers", node)]
         return [*control_planes, *workers]
 
     def _to_check(self, folder: RunFolder) -> list[str]:
-        if {"verify", "dns"}.isdisjoint(folder.brief().scope.stages):
+        if {Stage.VERIFY, Stage.DNS}.isdisjoint(folder.brief().scope.stages):
             return []
         # The first runs what runs once, so it should be one whose apiserver has answered.
         run = folder.so_far()
         answered = run.plan.cluster.host
         control_planes = sorted(_control_planes(run), key=lambda host: host != answered)
         # With no control plane in the limit, any node can delegate the work on CoreDNS to that one.
-        return control_planes or (run.reachable[:1] if answered and "dns" in run.stages else [])
+        return control_planes or (run.reachable[:1] if answered and Stage.DNS in run.stages else [])
 
     def _for_dns(self, folder: RunFolder | None) -> str:
         """Return the host that the work on CoreDNS is delegated to."""
@@ -163,7 +170,10 @@ class LookupModule(LookupBase):
         return [*hosts_to_fail(folder)] or [next(host for host in scope.hosts if host not in scope.failed_before)]
 
     def _is_set(self, flag: str, host: str) -> bool:
-        """The play's own variables are what an import of the playbook sets."""
+        """Whether the flag is true for the host or for the play.
+
+        The play's own variables are what an import of the playbook sets.
+        """
         layers: list[Mapping[str, Any]] = [self._variables["hostvars"][host], self._variables]
         with suppress(values.InvalidError):  # The host's task reports that.
             return any(values.Variables(layer).get(flag, values.flag) for layer in layers)
@@ -171,7 +181,8 @@ class LookupModule(LookupBase):
 
 
 def _control_planes(run: Run) -> list[str]:
-    selection, reachable = run.plan.selection, set(run.reachable)
+    selection = run.plan.selection
+    reachable = set(run.reachable)
     if selection.control_planes or selection.control_planes_chosen:
         return [host for host in run.control_planes if host in reachable]
     # No group says. Without a visit, the module finds out.

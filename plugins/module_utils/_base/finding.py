@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 # A fix may hold these placeholders, each for a command with the user's own options: what the user ran, less its limit;
 # a run that writes; and `ansible` on the finding's hosts.
-RERUN, SCALE, AD_HOC = "<rerun>", "<scale>", "<ansible>"
+RERUN = "<rerun>"
+SCALE = "<scale>"
+AD_HOC = "<ansible>"
 # Findings with one cause have the very same fix, so that the summary prints them as one.
 BRING_API_BACK = f"bring the API back, and run {RERUN}"
 UPDATE_CHECKOUT = (

@@ -130,7 +130,10 @@ def _belongs_to(line: _Line, entry: _Entry) -> bool:
         return line.indent > entry.head.indent
     # A key's sequence need not be indented.
     pair = entry.as_pair() if line.is_item and not entry.head.is_item else None
-    return pair is not None and not pair[1].inline
+    if pair is None:
+        return False
+    _key, value = pair
+    return not value.inline
 
 
 def _parse(value: _Value) -> Any:

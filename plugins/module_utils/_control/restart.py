@@ -209,8 +209,10 @@ class Restart:
         fault = faults([copy])
         if fault:
             raise NoRestartError(f"A restart would hand the apiserver a fault: {fault}")
-        if copy.own and not self._request.force:
-            raise NoRestartError(f"A restart would drop names that only the apiserver's copy has: {listing(copy.own)}")
+        if copy.own_names and not self._request.force:
+            raise NoRestartError(
+                f"A restart would drop names that only the apiserver's copy has: {listing(copy.own_names)}"
+            )
 
     def _await_successor(self, old: Apiserver, api: Api, method: Method) -> Apiserver:
         """Return the new apiserver once it is ready and sees the node's names, or raise Error."""

@@ -69,12 +69,13 @@ def parse(text: str) -> list[Statement]:
             statements.append(line)
             continue
         # A server block's zones may take several lines, and its brace one of its own.
-        while line.words[-1] != "{":
+        head = line
+        while head.words[-1] != "{":
             more = next((later for later in lines if later.words), None)
-            if more is None or not (line.words[-1].endswith(",") or more.name == "{"):
-                raise unreadable_line(line.line, "since it opens no server block")
-            line = line._replace(words=[*line.words, *more.words])
-        statements.append(_block(line, lines, 1))
+            if more is None or not (head.words[-1].endswith(",") or more.name == "{"):
+                raise unreadable_line(head.line, "since it opens no server block")
+            head = head._replace(words=[*head.words, *more.words])
+        statements.append(_block(head, lines, 1))
     return statements
 
 

@@ -43,7 +43,8 @@ def manage(state: TokenState, kubeconfig: str | None, check_mode: bool) -> Acces
     elif state is TokenState.CHECKED:
         if unit.running(store):
             wait_until_clear(lambda: "" if store.names(ACCESS) else "no token", _FETCH_PATIENCE)
-        changed, finding = False, _problem(store, patience=0)
+        changed = False
+        finding = _problem(store, patience=0)
     elif check_mode:
         finding = _problem(store, patience=0)
         changed = finding is not None and finding.kind == "guard_no_access"
@@ -73,12 +74,17 @@ def sign_in(kubeconfig: str | None) -> Api:
 def _grant(store: Store, kubeconfig: str | None) -> tuple[bool, Finding | None]:
     try:
         objects = Objects(sign_in(kubeconfig))
-        account, server = Account(objects, CONTROL_PLANES), (objects.api.address, objects.api.port)
+        account = Account(objects, CONTROL_PLANES)
+        server = (objects.api.address, objects.api.port)
         objects.grant(WATCH_NODES)
-        ca, token = account.token(socket.gethostname(), lambda *found: _try(Access(*server, *found)).status == 401)
+
+        def is_rejected(ca: str, token: str) -> bool:
+            return _try(Access(*server, ca, token)).status == 401
+
+        ca, token = account.token(socket.gethostname(), is_rejected)
         access = Access(*server, ca, token)
         # An apiserver learns of a new token and role a moment later, and a guard that it refuses pauses.
-        wait_until_clear(lambda: "refused" * _try(access).refused, _LIST_PATIENCE)
+        wait_until_clear(lambda: "refused" if _try(access).refused else "", _LIST_PATIENCE)
         changed = objects.changed or store.read(ACCESS) != encoded(access)
         store.write(ACCESS, encoded(access))
     except (Error, OSError) as error:
@@ -115,7 +121,10 @@ def _try(access: Access) -> Answer:
 
 
 def _problem(store: Store, patience: float) -> Finding | None:
-    """A watch outlives its token by minutes, so the token is tried afresh."""
+    """Return what keeps the guard from watching the Nodes.
+
+    A watch outlives its token by minutes, so the token is tried afresh.
+    """
     try:
         access = store.access()
     except Error as error:
@@ -129,7 +138,8 @@ def _problem(store: Store, patience: float) -> Finding | None:
         has_listed = status.listed_with == checksum(access)
         return status.problems.get("nodes", "" if has_listed else "It has not listed them yet.")
 
-    waiting, answer = wait_until_clear(problem, patience, interval=0.05), _try(access)
+    waiting = wait_until_clear(problem, patience, interval=0.05)
+    answer = _try(access)
     if answer.refused or answer.distrusted:
         return Finding("guard_no_access", f"the guard can't list Nodes with its token: {answer.message()}.")
     return Finding("guard_not_following", f"the guard is not watching the Nodes. {waiting}") if waiting else None

@@ -11,16 +11,19 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error
 from .._kubeapi.client import Api
+from .._kubeapi.conflicts import WriteConflictError, retry_on_conflict
 from .._system.processes import wait_until_clear
 
 LABELS = {"app.kubernetes.io/name": "kubehosts-guard"}
 SELECTOR = "app.kubernetes.io/name=kubehosts-guard"
 # Annotations of an account: the current Secret's name, and the control planes that use it.
-_SECRET, _HOLDERS = "kubehosts.cluster/token-secret", "kubehosts.cluster/control-planes"
+_SECRET = "kubehosts.cluster/token-secret"
+_HOLDERS = "kubehosts.cluster/control-planes"
 _RBAC = "rbac.authorization.k8s.io"
-_ROUNDS = 10
+_TRIES = 10
 # kube-controller-manager fills a Secret at once, unless it is waiting to become the leader again, as after a roll.
-_CONTROLLER_SECONDS, _TOKEN_PATIENCE = 2, 180
+_CONTROLLER_SECONDS = 2
+_TOKEN_PATIENCE = 180
 _YEAR = 365 * 24 * 3600
 
 
@@ -64,25 +67,31 @@ class Objects:
     """`changed` says whether any was written, or would be in check mode. No error from here quotes a Secret."""
 
     def __init__(self, api: Api, check_mode: bool = False) -> None:
-        self.api, self.check_mode = api, check_mode
+        self.api = api
+        self.check_mode = check_mode
         self.changed = False
 
     def ensure(self, collection: str, name: str, fields: Mapping[str, object]) -> Any:
         """Return the object. In check mode, return None if it would have to change."""
-        for _round in range(_ROUNDS):
-            found = self.send("GET", f"{collection}/{name}")
-            if found is not None and all(found.get(key) == value for key, value in fields.items()):
-                return found
-            if found is None:
+        path = f"{collection}/{name}"
+
+        def bring_closer() -> Any:
+            existing = self.send("GET", path)
+            if existing is not None and all(existing.get(key) == value for key, value in fields.items()):
+                return existing
+            if existing is None:
                 self.send("POST", collection, {"metadata": {"name": name, "labels": LABELS}, **fields})
-            elif found.get("roleRef") == fields.get("roleRef"):
-                self.send("PUT", f"{collection}/{name}", {**found, **fields})
+            elif existing.get("roleRef") == fields.get("roleRef"):
+                self.send("PUT", path, {**existing, **fields})
             else:
                 # A binding's role can't be changed.
-                self.send("DELETE", f"{collection}/{name}", {"preconditions": {"uid": found["metadata"]["uid"]}})
+                self.send("DELETE", path, {"preconditions": {"uid": existing["metadata"]["uid"]}})
             if self.check_mode:
                 return None
-        raise Error(f"Others keep changing {collection}/{name}")
+            # Only the next read tells whose write has counted.
+            raise WriteConflictError(path)
+
+        return retry_on_conflict(bring_closer, path, _TRIES)
 
     def grant(self, role: Role) -> None:
         roles, bindings = role.collections()
@@ -115,34 +124,40 @@ class Objects:
 
 class Account:
     def __init__(self, objects: Objects, identity: Identity) -> None:
-        self._objects, self._send, self._name = objects, objects.send, identity.name
-        self._accounts, self._secrets = (
-            f"/api/v1/namespaces/{identity.namespace}/{kind}" for kind in ("serviceaccounts", "secrets")
-        )
+        self._objects = objects
+        self._send = objects.send
+        self._name = identity.name
+        self._title = f"the ServiceAccount {identity.name}"
+        self._accounts = f"/api/v1/namespaces/{identity.namespace}/serviceaccounts"
+        self._secrets = f"/api/v1/namespaces/{identity.namespace}/secrets"
         self._path = f"{self._accounts}/{self._name}"
 
     def token(self, holder: str, is_rejected: Callable[[str, str], bool]) -> tuple[str, str]:
         """Return the cluster's CA and a token that is not rejected. In check mode, both are empty if there is none."""
-        for _round in range(_ROUNDS):
-            account = self._objects.ensure(self._accounts, self._name, {"automountServiceAccountToken": False})
-            old = _annotations(account).get(_SECRET, "") if account else ""
-            found = self._filled(old) if old else None
-            if found and is_rejected(*found):
-                found = None
-            if self._objects.check_mode:
-                self._objects.changed |= not found
-                return found or ("", "")
-            name = old if found else self._new_secret()
-            holders = " ".join(sorted({*_holders(account), holder} - {""}))
-            if self._annotate(account, {_SECRET: name, _HOLDERS: holders}):
-                if old and old != name:
-                    self._send("DELETE", f"{self._secrets}/{old}")
-                found = found or self._filled(name)
-                if found:
-                    return found
-            elif name != old:
-                self._send("DELETE", f"{self._secrets}/{name}")
-        raise Error(f"Others keep changing the ServiceAccount {self._name}")
+        return retry_on_conflict(lambda: self._try_for_token(holder, is_rejected), self._title, _TRIES)
+
+    def _try_for_token(self, holder: str, is_rejected: Callable[[str, str], bool]) -> tuple[str, str]:
+        account = self._objects.ensure(self._accounts, self._name, {"automountServiceAccountToken": False})
+        old_secret = _annotations(account).get(_SECRET, "") if account else ""
+        ca_and_token = self._filled(old_secret) if old_secret else None
+        if ca_and_token and is_rejected(*ca_and_token):
+            ca_and_token = None
+        if self._objects.check_mode:
+            if not ca_and_token:
+                self._objects.changed = True
+            return ca_and_token or ("", "")
+        secret = old_secret if ca_and_token else self._new_secret()
+        holders = " ".join(sorted({*_holders(account), holder} - {""}))
+        if not self._annotate(account, {_SECRET: secret, _HOLDERS: holders}):
+            if secret != old_secret:
+                self._send("DELETE", f"{self._secrets}/{secret}")
+            raise WriteConflictError(self._title)
+        if old_secret and old_secret != secret:
+            self._send("DELETE", f"{self._secrets}/{old_secret}")
+        ca_and_token = ca_and_token or self._filled(secret)
+        if not ca_and_token:
+            raise WriteConflictError(self._title)
+        return ca_and_token
 
     def join(self, holder: str) -> tuple[str, str]:
         """Return the CA and the token that the account has, and note who holds it now. Create nothing."""
@@ -155,12 +170,15 @@ class Account:
 
     def release(self, holder: str) -> bool:
         """Take the control plane off the account, and return whether it was the last."""
-        for _round in range(_ROUNDS):
+
+        def take_off() -> bool:
             account = self._send("GET", self._path)
             others = sorted(_holders(account) - {holder}) if account else []
-            if not others or self._annotate(account, {_HOLDERS: " ".join(others)}):
-                return not others
-        raise Error(f"Others keep changing the ServiceAccount {self._name}")
+            if others and not self._annotate(account, {_HOLDERS: " ".join(others)}):
+                raise WriteConflictError(self._title)
+            return not others
+
+        return retry_on_conflict(take_off, self._title, _TRIES)
 
     def remove(self) -> None:
         for secret in self._send("GET", f"{self._secrets}?labelSelector={SELECTOR}")["items"] or ():
@@ -170,7 +188,8 @@ class Account:
     def _annotate(self, account: Any, notes: Mapping[str, str]) -> bool:
         """Return False if the account has changed since it was read."""
         before = _annotations(account)
-        account["metadata"]["annotations"] = after = {**before, **notes}
+        after = {**before, **notes}
+        account["metadata"]["annotations"] = after
         return after == before or self._send("PUT", self._path, account) is not None
 
     def _new_secret(self) -> str:
@@ -204,14 +223,13 @@ class Account:
                 raise Error(f"The Secret {name} got no token in {_TOKEN_PATIENCE} s. Is kube-controller-manager up?")
         if secret is None:
             return None
-        ca, token = (
-            base64.b64decode(secret["data"].get(key, "")).decode("ascii", "ignore") for key in ("ca.crt", "token")
-        )
-        return ca, token
+        return _decoded(secret, "ca.crt"), _decoded(secret, "token")
 
     def _fill(self, secret: Any) -> None:
         """Have the apiserver issue a token that lasts as long as the Secret, unless it is set to shorten tokens."""
-        name, uid, api = secret["metadata"]["name"], secret["metadata"]["uid"], self._objects.api
+        name = secret["metadata"]["name"]
+        uid = secret["metadata"]["uid"]
+        api = self._objects.api
         bound = {"apiVersion": "v1", "kind": "Secret", "name": name, "uid": uid}
         answer = api.send(
             "POST", f"{self._path}/token", {"spec": {"expirationSeconds": 100 * _YEAR, "boundObjectRef": bound}}
@@ -221,6 +239,10 @@ class Account:
             data = {"token": issued["token"].encode(), "ca.crt": api.client.ca}
             secret["data"] = {key: base64.b64encode(value).decode() for key, value in data.items()}
             self._send("PUT", f"{self._secrets}/{name}", secret)
+
+
+def _decoded(secret: Any, key: str) -> str:
+    return base64.b64decode(secret["data"].get(key, "")).decode("ascii", "ignore")
 
 
 def _annotations(account: Any) -> Mapping[str, str]:

@@ -21,7 +21,8 @@ from .._hosts.syntax import MAX_LINE, entries_of, normal_address, normal_name, p
 from .._hosts.table import Revision, Table, without_local_lines
 from .state import LaterFormatError
 
-NAMESPACE, NAME = "kubehosts", "kubehosts-table"
+NAMESPACE = "kubehosts"
+NAME = "kubehosts-table"
 CONFIG_MAPS = f"/api/v1/namespaces/{NAMESPACE}/configmaps"
 PATH = f"{CONFIG_MAPS}/{NAME}"
 TITLE = f"the ConfigMap {NAMESPACE}/{NAME}"
@@ -29,9 +30,13 @@ FORMAT = "1"
 # The guards of release 2.0 read the table with the token of this ServiceAccount.
 OLD_READER = "kubehosts-reader"
 # Every node gets the whole object at each change, so its parts are compressed.
-_TABLE, _FOLLOWED = "table.json.gz", "followed.json.gz"
-_GZIP, _LARGEST_PART = 31, 8 << 20
-MOST_REMOVED, _MOST_FOLLOWED_REMOVED = 10_000, 1000
+_TABLE = "table.json.gz"
+_FOLLOWED = "followed.json.gz"
+# As zlib's `wbits`.
+_GZIP = 31
+_LARGEST_PART = 8 << 20
+MOST_REMOVED = 10_000
+_MOST_FOLLOWED_REMOVED = 1000
 
 
 class StoredTable(NamedTuple):

@@ -25,14 +25,14 @@ def missing_lines(old: bytes, new: bytes) -> Iterator[bytes]:
     position = 0
     for part in _slices(old):
         # Most of a large file is as it was, and comes in the same order.
-        found = new.find(part[:4096], position)
+        offset = new.find(part[:4096], position)
         if (
-            found >= 0
-            and new.startswith(part, found)
+            offset >= 0
+            and new.startswith(part, offset)
             and part.endswith(b"\n")
-            and (not found or new[found - 1] == ord("\n"))
+            and (not offset or new[offset - 1] == ord("\n"))
         ):
-            position = found + len(part)
+            position = offset + len(part)
             continue
         lines = dict.fromkeys(part.split(b"\n"))
         for other in _slices(new):
@@ -70,7 +70,8 @@ class LastGood:
     """The copy has the file's owner, mode and label too."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._path = store, store.path(LAST_GOOD)
+        self._store = store
+        self._path = store.path(LAST_GOOD)
         self.content = store.read(LAST_GOOD) or b""
         self._is_on_disk = True
         # The inode and ctime of the file that was copied last.
@@ -91,7 +92,8 @@ class LastGood:
         """Keep the content under a name that the next good file will not take, and return that path."""
         if self._saved_as:
             return self._saved_as
-        self._saved_as, self._prune_is_due = backup_name(self._path), True
+        self._saved_as = backup_name(self._path)
+        self._prune_is_due = True
         with contextlib.suppress(OSError):
             # A second name takes no room, so this works on a full disk too.
             os.link(self._path, self._saved_as)
@@ -109,7 +111,9 @@ class LastGood:
     def keep(self, path: str, content: bytes, markers: Iterable[Marker]) -> None:
         """Take the content of the file at `path` for the good one. Raise OSError if the disk lags behind."""
         if content != self.content:
-            self.content, self._is_on_disk, self._saved_as = content, False, ""
+            self.content = content
+            self._is_on_disk = False
+            self._saved_as = ""
         for name in list(self._unsaved):
             replace_file(name, self._unsaved[name])
             del self._unsaved[name]
@@ -118,14 +122,16 @@ class LastGood:
             # A file with other content has been replaced again, and its mode is not the good one's.
             if self._copied != (status.st_ino, status.st_ctime_ns) and read_all(fd) == content:
                 replace_file(self._path, content, like=fd)
-                self._copied, self._is_on_disk = (status.st_ino, status.st_ctime_ns), True
+                self._copied = (status.st_ino, status.st_ctime_ns)
+                self._is_on_disk = True
         if self._prune_is_due:
             self._prune(list(markers))
             self._prune_is_due = False
 
     def _prune(self, markers: list[Marker]) -> None:
         """Delete the older copies, but no destroyed entry that has yet to be reported: the oldest collects those."""
-        unreported, collector = unreported_copies(self._store), ""
+        unreported = unreported_copies(self._store)
+        collector = ""
         for name in saved_copies(self._store)[:-KEEP]:
             theirs = without_blocks(self._store.read(name) or b"", markers) if name in unreported else b""
             if collector:

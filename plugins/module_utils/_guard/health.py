@@ -6,13 +6,14 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import re
 import time
 from typing import Iterator
 
 from .._base.finding import Finding
 from .._hosts.block import make_marker, without_blocks
+from .._hosts.claims import harmless
 from .._hosts.followed import FOLLOWED
+from .._hosts.syntax import MAX_LINE
 from .._hosts.table import Revision
 from .._nodefile.hosts_file import HostsFile
 from .._system.processes import wait_until_clear
@@ -20,8 +21,10 @@ from . import unit
 from .copies import missing_entries, saved_copies, unreported_copies
 from .state import REPORTED_COPIES, REPORTED_REPAIRS, GuardedBlock, Status, Store, checksum, encoded
 
-# For a guard to look at the file and the pods, and for a problem that the run has just mended to leave its status.
-_LOOK_SECONDS, _RECOVERY_SECONDS = 30, 3
+# For a guard to look at the file and the pods.
+_LOOK_SECONDS = 30
+# For a problem that the run has just mended to leave its status.
+_RECOVERY_SECONDS = 3
 # For a guard to reach the API, and to apply a table.
 _WATCH_SECONDS = 15
 _LINES_SHOWN = 50
@@ -108,16 +111,18 @@ def about_status(status: Status, after_write: bool, audit: bool) -> Iterator[Fin
 
 
 def about_repairs(store: Store, hosts: HostsFile, acknowledge: bool) -> Iterator[Finding]:
-    status, reported = store.status(), store.load_or(REPORTED_REPAIRS, 0)
+    status = store.status()
+    reported = store.load_or(REPORTED_REPAIRS, 0)
     number = status.repairs - (reported if reported <= status.repairs else 0)
     if number:
+        repairs = "1 repair" if number == 1 else f"{number} repairs"
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(status.last_repair_at))
         yield Finding(
             "guard_repairs",
-            f"the guard has made {number} repair{'s' * (number > 1)} since the last run."
-            f" At the latest, on {when} UTC, {status.last_repair}.",
+            f"the guard has made {repairs} since the last run. At the latest, on {when} UTC, {status.last_repair}.",
         )
-    copies, unreported = saved_copies(store), unreported_copies(store)
+    copies = saved_copies(store)
+    unreported = unreported_copies(store)
     yield from _about_destroyed_entries(store, hosts, unreported)
     with contextlib.suppress(OSError):  # They are then reported once more.
         if acknowledge and number:
@@ -127,18 +132,19 @@ def about_repairs(store: Store, hosts: HostsFile, acknowledge: bool) -> Iterator
 
 
 def _about_destroyed_entries(store: Store, hosts: HostsFile, copies: list[str]) -> Iterator[Finding]:
-    markers = [*hosts.markers, FOLLOWED, *(make_marker(one.settings.marker) for one in store.states().blocks.values())]
+    markers = [
+        *hosts.markers,
+        FOLLOWED,
+        *(make_marker(block.settings.marker) for block in store.states().blocks.values()),
+    ]
     known = hosts.splice.data
     for name in copies:
         theirs = without_blocks(store.read(name) or b"", dict.fromkeys(markers))
         lines = list(itertools.islice(missing_entries(theirs, known), _LINES_SHOWN + 1))
         known = b"\n".join([known, *lines[:_LINES_SHOWN], b""])
         if lines:
-            quoted = ", ".join(f'"{_printable(line)}"' for line in lines[:_LINES_SHOWN])
+            shown = [harmless(line.decode("latin-1"), MAX_LINE) for line in lines[:_LINES_SHOWN]]
+            quoted = ", ".join(f'"{line}"' for line in shown)
             more = ", and more" if len(lines) > _LINES_SHOWN else ""
             detail = f"lines that others wrote were destroyed: {quoted}{more}. They are in {store.path(name)}"
             yield Finding("guard_saw_loss", detail)
-
-
-def _printable(line: bytes) -> str:
-    return re.sub(r"[^ -z|~]", "?", " ".join(line.decode("latin-1").split()))[:510]

@@ -52,7 +52,9 @@ class GuardVisit:
 
     def _settings_in(self, states: States) -> dict[str, Settings]:
         settings = {name: block.settings for name, block in states.blocks.items()}
-        for name in states.unusable if self._is_present else ():
+        if not self._is_present:
+            return settings
+        for name in states.unusable:
             # Of a damaged file, the guard remembers the settings. Format 1 does not say whose they are.
             remembered = self._status.settings.get(name, Settings("") if name == STATE else None)
             if remembered:
@@ -68,12 +70,14 @@ class GuardVisit:
     def _start_from(self, states: States, own_files: list[str]) -> None:
         """Have the file's new lines come from the state in the first of these files, and from the run's table."""
         own_file = own_files[0] if own_files else ""
-        self._earlier = earlier = states.blocks.get(own_file)
+        earlier = states.blocks.get(own_file)
+        self._earlier = earlier
         settings = settings_after(self._desired, self._settings_in(states).get(own_file))
         self._settings = settings
 
         def apply(in_file: Lines) -> Applied:
-            return visited(self._desired, settings, earlier, in_file)[1]
+            _block, applied = visited(self._desired, settings, earlier, in_file)
+            return applied
 
         self._hosts.take_lines_from(apply, writes_followed=states.owner_of_followed() in (None, *own_files))
 
@@ -109,8 +113,9 @@ class GuardVisit:
             if not dry:
                 unit.uninstall(self._store, metrics_folders(self._before))
             return
-        for folder in () if dry else folders:
-            os.makedirs(folder, exist_ok=True)
+        if not dry:
+            for folder in folders:
+                os.makedirs(folder, exist_ok=True)
         if self._needs_program():
             self._done = "replaced" if unit.is_installed() else "installed"
         elif self._desired.guard and self._settings and unit.has_systemd():
@@ -174,7 +179,7 @@ class GuardVisit:
         else:
             name = f"state-{zlib.crc32(self._hosts.markers[0].begin):08x}.json" if stored else STATE
         self._after[name] = self._settings
-        block = visited(self._desired, self._settings, self._earlier, self._hosts.lines_in(data))[0]
+        block, _applied = visited(self._desired, self._settings, self._earlier, self._hosts.lines_in(data))
         new_states[name] = block.encoded() if block else None
         return new_states
 
@@ -218,7 +223,10 @@ class GuardVisit:
         return next(filter(self._is_own, self._before.values()), None)
 
     def _needs_program(self) -> bool:
-        """An earlier release's guard may be unable to read the state that this run stores."""
+        """Whether this release's guard has to be installed.
+
+        An earlier release's guard may be unable to read the state that this run stores.
+        """
         return any(map(self._is_own, self._after.values())) and self._has_other_program()
 
     def _has_other_program(self) -> bool:
@@ -245,7 +253,8 @@ class GuardVisit:
         yield from health.about_repairs(self._store, self._hosts, acknowledge=writes and not dry)
 
     def _about_settings(self) -> Iterator[Finding]:
-        earlier, wanted = self._earlier_settings(), self._settings
+        earlier = self._earlier_settings()
+        wanted = self._settings
         if wanted and not earlier:
             what = "does not guard this block" if self._is_present else "is not installed"
             yield Finding("guard_stopped", f"the guard {what}, though etchosts_guard is true.")

@@ -23,13 +23,17 @@ from .places import FOLDER
 
 # A run writes these. Each guarded block has a state file, the first called STATE. A guard that follows the cluster or
 # its Nodes writes that too, under the same lock.
-PROGRAM, STATE, STATES = "guard.pyz", "state.json", "state*.json"
+PROGRAM = "guard.pyz"
+STATE = "state.json"
+STATES = "state*.json"
 # A control plane's token.
 ACCESS = "access.json"
 # What runs have told the operator: the number of repairs, and the names of the saved copies.
-REPORTED_REPAIRS, REPORTED_COPIES = "seen.json", "seen-copies.json"
+REPORTED_REPAIRS = "seen.json"
+REPORTED_COPIES = "seen-copies.json"
 # The guard writes these.
-STATUS, LAST_GOOD = "status.json", "hosts"
+STATUS = "status.json"
+LAST_GOOD = "hosts"
 
 
 class LaterFormatError(Error):
@@ -296,8 +300,8 @@ class Store(NamedTuple):
         return States(blocks, unusable, of_later_format)
 
     def status(self) -> Status:
-        def read_settings(found: Mapping[str, Any]) -> dict[str, Settings]:
-            return {name: Settings.from_wire(one) for name, one in found.items()}
+        def read_settings(by_name: Mapping[str, Any]) -> dict[str, Settings]:
+            return {name: Settings.from_wire(stored) for name, stored in by_name.items()}
 
         return from_wire(Status, self.load_or(STATUS, {}, STATUS_MIGRATIONS), settings=read_settings)
 
@@ -305,7 +309,7 @@ class Store(NamedTuple):
         return from_wire(Access, self.load(ACCESS))
 
     def write(self, name: str, content: bytes | None) -> None:
-        """None removes the file."""
+        """Replace a file of the folder, unless it has this content. None removes the file."""
         if content is None:
             remove(self.path(name))
         elif content != self.read(name):
@@ -314,7 +318,10 @@ class Store(NamedTuple):
 
     @contextlib.contextmanager
     def undone_on_failure(self, changes: dict[str, tuple[bytes | None, bytes | None]]) -> Iterator[None]:
-        """`changes` has, or gets, each written file's content before and after."""
+        """Put the files back if the body fails.
+
+        `changes` has, or gets, each written file's content before and after.
+        """
         try:
             yield
         except BaseException:

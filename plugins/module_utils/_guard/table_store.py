@@ -16,6 +16,7 @@ from .._dns.kube_system import COREDNS_APPS, COREFILE_KEY, KubeSystem
 from .._dns.owners import owner
 from .._dns.store import RECORD
 from .._kubeapi.client import Api
+from .._kubeapi.conflicts import WriteConflictError, retry_on_conflict
 from .._system.processes import wait_until_clear
 from . import cluster_table
 from .account import CONTROL_PLANES, KUBELETS, LABELS, Account, Identity, Objects, Role, rule
@@ -30,21 +31,24 @@ _UPDATE = Role(NAMESPACE, CONTROL_PLANES.name, CONTROL_PLANES, [_UPDATE_RULE])
 _UPDATE_DNS = Role("kube-system", "kubehosts-guard-coredns", CONTROL_PLANES)
 _OLD_READER = Identity(NAMESPACE, OLD_READER)
 _NAMESPACES = "/api/v1/namespaces"
-_TRIES, _PATIENCE = 20, 30
+_TRIES = 20
+_PATIENCE = 30
 
 
 def store_table(objects: Objects, request: StoreRequest, distribution: Distribution = UNKNOWN) -> StoreResult:
     _ensure_namespace(objects)
     coredns, coredns_pods = _corefile_for_guards(objects.api, request, distribution)
-    for _try in range(_TRIES):
+
+    def read_and_write() -> tuple[StoredTable, str]:
+        """Return the table as the cluster has it now, and what was wrong with the one before."""
         config_map = objects.send("GET", PATH)
         old, fault = _read(config_map)
         new = next_revision(old, request, int(time.time() * 1000), coredns, coredns_pods)
-        if new == old or _write(objects, config_map, new):
-            break
-    else:
-        raise Error(f"Others keep changing {TITLE}")
-    drift = difference(old, new, request) if old else fault
+        if new != old and not _write(objects, config_map, new):
+            raise WriteConflictError(TITLE)
+        return new, difference(old, new, request) if old else fault
+
+    new, drift = retry_on_conflict(read_and_write, TITLE, _TRIES)
     table_changed = objects.changed
     objects.changed = False
     _grant(objects, new)

@@ -100,7 +100,10 @@ def is_enabled() -> bool:
 
 
 def is_active() -> bool:
-    """For when the guard's status does not name a process: it may be about to write one, or unable to."""
+    """Ask systemd whether the guard runs.
+
+    For when the guard's status does not name a process: it may be about to write one, or unable to.
+    """
     return is_installed() and has_systemd() and main_pid(UNIT_NAME) is not None
 
 
@@ -175,7 +178,7 @@ def _restart(store: Store, stamp: str) -> None:
 
 
 def uninstall(store: Store, metrics_folders: Sequence[str]) -> None:
-    """Its folder goes last, so that a rerun knows of whatever is left."""
+    """Stop the guard and remove its files. Its folder goes last, so that a rerun knows of whatever is left."""
     if has_systemd() and (is_installed() or running(store)):
         control("stop")
     metrics = (os.path.join(folder, METRICS + end) for folder in metrics_folders for end in ("", ".new"))

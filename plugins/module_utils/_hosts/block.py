@@ -46,17 +46,18 @@ class Block(NamedTuple):
 
 def unsafe_comment(text: str) -> str | None:
     """Say why the text can't go into a comment, if it can't."""
-    found = re.search(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]|\{[{%#]", text)
-    odd = found.group() if found else next((char for char in "\u2028\u2029" if char in text), None)
+    match = re.search(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]|\{[{%#]", text)
+    odd = match.group() if match else next((char for char in "\u2028\u2029" if char in text), None)
     if odd is None:
         return None
     return f"contains {odd!a}" + (", which starts a template expression" if odd[0] == "{" else "")
 
 
 def make_marker(template: str, begin: str = "BEGIN", end: str = "END", encoding: str = "utf-8") -> Marker:
-    lines = [template.replace("{mark}", mark).lstrip("\ufeff").strip() for mark in (begin, end)]
-    marker = Marker(lines[0].encode(encoding), lines[1].encode(encoding))
-    problem = unsafe_comment(lines[0]) or unsafe_comment(lines[1])
+    first_line = template.replace("{mark}", begin).lstrip("\ufeff").strip()
+    last_line = template.replace("{mark}", end).lstrip("\ufeff").strip()
+    marker = Marker(first_line.encode(encoding), last_line.encode(encoding))
+    problem = unsafe_comment(first_line) or unsafe_comment(last_line)
     if not all(line.startswith(b"#") for line in marker):
         problem = "does not start with #, so resolvers would not skip it"
     elif marker.begin == marker.end:
@@ -89,7 +90,8 @@ def find_blocks(data: bytes, marker: Marker) -> tuple[list[Block], list[Edit]]:
     """Return the blocks and the unpaired markers. A block is a BEGIN and the next END, with no BEGIN between."""
     if isinstance(marker, MarkerPattern):
         return _find_matching_blocks(data, marker)
-    blocks, strays = [], []
+    blocks = []
+    strays = []
     opened = None
     for line in sorted([*_marker_lines(data, marker.begin), *_marker_lines(data, marker.end)]):
         if line.text == marker.begin:
@@ -110,12 +112,12 @@ def _matching_lines(data: bytes, pattern: bytes) -> dict[Edit, tuple[bytes, ...]
     """Return the lines that match, each with the text that its wildcards stand for."""
     expression = re.compile(b"(.*)".join(map(re.escape, re.split(_WILDCARD, pattern))))
     lines = {}
-    for comment in re.finditer(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(#.*)\n?", data):
-        text = comment[2].strip()
+    for comment in re.finditer(rb"(?m)^(?P<bom>\xef\xbb\xbf)?[ \t]*(?P<text>#.*)\n?", data):
+        text = comment["text"].strip()
         match = expression.fullmatch(text) if len(text) <= MAX_LINE else None
         # No wildcard takes another cluster's block, or that of the followed Nodes.
         if match and (b"kubehosts" not in text or text == pattern):
-            opens_with_bom = comment.start() == 0 and comment[1]
+            opens_with_bom = comment.start() == 0 and comment["bom"]
             lines[Edit(len(BOM) if opens_with_bom else comment.start(), comment.end())] = match.groups()
     return lines
 
@@ -157,7 +159,9 @@ def split_at(data: bytes, edits: Iterable[Edit], position: int) -> tuple[bytes, 
 
 
 def line_numbers(data: bytes, offsets: Iterable[int]) -> list[int]:
-    numbers, number, previous = [], 1, 0
+    numbers = []
+    number = 1
+    previous = 0
     for offset in sorted(offsets):
         number += data.count(b"\n", previous, offset)
         numbers.append(number)

@@ -48,7 +48,10 @@ def removals(data: bytes, doomed: Iterable[tuple[Line, str]]) -> list[Edit]:
     names: dict[Line, set[str]] = {}
     for line, name in doomed:
         names.setdefault(line, set()).add(name)
-    return [Edit(line.start, line.end, without_names(data[line.start : line.end], own)) for line, own in names.items()]
+    return [
+        Edit(line.start, line.end, without_names(data[line.start : line.end], its_names))
+        for line, its_names in names.items()
+    ]
 
 
 def shadowing(data: bytes, marker: Marker, table: bytes) -> Iterator[tuple[Line, str]]:
@@ -57,20 +60,20 @@ def shadowing(data: bytes, marker: Marker, table: bytes) -> Iterator[tuple[Line,
     A reverse lookup, which etcd makes of its peers, takes the first line with the address.
     """
     head = data[: max(data.find(marker.begin), 0)]
-    found = [line for line in lines_at(head, table) if not is_loopback(line.entry.address)]
+    lines_above = [line for line in lines_at(head, table) if not is_loopback(line.entry.address)]
     ours: dict[str, list[str]] = {}
-    for address, names in entries(table if found else b""):
+    for address, names in entries(table if lines_above else b""):
         ours.setdefault(address, []).extend(names)
-    for line in found:
-        own = ours.pop(line.entry.address, None)
-        if own and set(own).isdisjoint(line.entry.names):
-            yield line, own[0]
+    for line in lines_above:
+        table_names = ours.pop(line.entry.address, None)
+        if table_names and set(table_names).isdisjoint(line.entry.names):
+            yield line, table_names[0]
 
 
 def refusal(path: str, conflicts: Sequence[Conflict], option: str) -> Error:
-    found = listing([str(conflict) for conflict in conflicts], "; ")
+    described = listing([str(conflict) for conflict in conflicts], "; ")
     return Error(
-        f"In {path}, {found}. Correct that, or set {option} to remove or warn. Nothing was written.",
+        f"In {path}, {described}. Correct that, or set {option} to remove or warn. Nothing was written.",
         "conflict",
         conflicts=[conflict.as_result() for conflict in conflicts],
     )

@@ -26,10 +26,10 @@ def loss_limit(value: str, option: str) -> float:
     return percent
 
 
-def by_host(found: Iterable[Entry]) -> dict[str, list[Entry]]:
-    """The lines of a dual-stack or over-long entry share their first name."""
+def by_host(lines: Iterable[Entry]) -> dict[str, list[Entry]]:
+    """Group entries by their first name. The lines of a dual-stack or over-long entry share their first name."""
     hosts: dict[str, list[Entry]] = {}
-    for entry in found:
+    for entry in lines:
         hosts.setdefault(entry.names[0], []).append(entry)
     return hosts
 

@@ -69,12 +69,12 @@ def split(content: bytes, node_file: bytes, node_blocks: AbstractSet[bytes], our
             rest = blank_out(rest, [*blocks, *strays])
     foreign = _foreign_blocks(rest)
     last_of_ours = max((block.start for block in shared), default=0)
-    own = [block for block in foreign if block.text not in node_blocks]
+    pod_blocks = [block for block in foreign if block.text not in node_blocks]
     return PodCopy(
         header,
         shared=_lines(body, shared) + _lines(rest, [block for block in foreign if block.text in node_blocks]),
         unmarked=blank_out(rest, foreign),
-        above=_lines(rest, [block for block in own if block.start < last_of_ours]),
-        below=_lines(rest, [block for block in own if block.start >= last_of_ours]),
+        above=_lines(rest, [block for block in pod_blocks if block.start < last_of_ours]),
+        below=_lines(rest, [block for block in pod_blocks if block.start >= last_of_ours]),
         aliases=aliases,
     )

@@ -23,7 +23,7 @@ class Merged(NamedTuple):
     withheld: Sequence[Conflict] = ()
     kept: Sequence[str] = ()
     # The names that only the pod's own lines and blocks have, which a restart of its container would drop.
-    own: Sequence[str] = ()
+    own_names: Sequence[str] = ()
     # (name, the pod's address, the node's) where a block of the pod's or its HostAliases disagree with the node.
     disagreements: Sequence[tuple[str, str, str]] = ()
     # Whether the old content lacked a name, or an address of one. If it is stale without this, names only go.
@@ -49,7 +49,9 @@ class Merger:
         self._wanted = mappings(table or b"")
         self._wrong = {pair for pair in self._pairs if self._contradicts_table(*pair, is_local)}
         blocks = (block for marker in ours for block in find_blocks(node_file, marker)[0])
-        has_block = any(not self._wanted.keys().isdisjoint(mappings(block.body)) for block in blocks)
+        has_block = any(
+            name in self._wanted for block in blocks for entry in entries(block.body) for name in entry.names
+        )
         # A file that has lost the whole block was reset, and what else it lacks was not removed on purpose either.
         self._was_reset = bool(self._wanted) and not has_block
 
@@ -66,9 +68,9 @@ class Merger:
         copy = pod_copy.split(content, self._node_file, self._blocks, self._ours)
         had = pairs(entries(copy.shared + copy.unmarked))
         own_lines = self._own_lines(copy.unmarked)
-        own = pairs(entries(own_lines))
+        own_pairs = pairs(entries(own_lines))
         withheld = self._wrong - had
-        given = (self._pairs - withheld) | own
+        given = (self._pairs - withheld) | own_pairs
         kept = self._to_keep(had - given, {name for name, _address in given})
         body, conflicts = self._node_file_without(withheld)
         tail = _kept_block(kept) + own_lines + copy.below
@@ -79,7 +81,7 @@ class Merger:
             stale=had != given | kept,
             withheld=conflicts,
             kept=sorted({name for name, _address in kept}),
-            own=sorted(mappings(copy.above + own_lines + copy.below).keys() - self._node.keys()),
+            own_names=sorted(mappings(copy.above + own_lines + copy.below).keys() - self._node.keys()),
             disagreements=self._disagreements(copy.above + copy.below + copy.aliases),
             lacked_names=not given <= had,
         )
@@ -108,21 +110,26 @@ class Merger:
         }
 
     def _node_file_without(self, unwanted: AbstractSet[tuple[str, str]]) -> tuple[bytes, list[Conflict]]:
-        data, edits, conflicts = self._node_file, [], []
+        data = self._node_file
+        edits = []
+        conflicts = []
         for number, start, end, (address, names) in lines_naming(data, {name for name, _address in unwanted}):
             wrong = sorted({name for name in names if (name, address) in unwanted})
             if wrong:
                 edits.append(Edit(start, end, without_names(data[start:end], set(wrong))))
-                conflicts += [Conflict(one, address, number, " or ".join(sorted(self._wanted[one]))) for one in wrong]
+                conflicts += [
+                    Conflict(wrong_name, address, number, " or ".join(sorted(self._wanted[wrong_name])))
+                    for wrong_name in wrong
+                ]
         return b"".join(split_at(data, edits, 0)), conflicts
 
-    def _disagreements(self, own: bytes) -> list[tuple[str, str, str]]:
-        found = []
-        for name, address in sorted(pairs(entries(own)) - self._pairs):
-            others = sorted(other for other in self._node.get(name, ()) if same_family(other, address))
+    def _disagreements(self, pod_lines: bytes) -> list[tuple[str, str, str]]:
+        disagreements = []
+        for name, address in sorted(pairs(entries(pod_lines)) - self._pairs):
+            others = sorted(other for other in self._node.get(name, ()) if same_family(address, other))
             if others:
-                found.append((name, address, " or ".join(others)))
-        return found
+                disagreements.append((name, address, " or ".join(others)))
+        return disagreements
 
 
 def _kept_block(kept: Iterable[tuple[str, str]]) -> bytes:

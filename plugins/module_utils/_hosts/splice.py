@@ -86,7 +86,10 @@ class Splice:
             line = LOCALHOST + newline
             if self.data.startswith(BOM):
                 # Resolvers lose the line that follows a BOM.
-                tail += line if tail.endswith(b"\n") or (block and not tail) else newline + line
+                ends_with_whole_line = tail.endswith(b"\n") or (block and not tail)
+                if not ends_with_whole_line:
+                    tail += newline
+                tail += line
             else:
                 head = line + head
             self.data = self._join(head, block, tail, newline)
@@ -130,7 +133,7 @@ class Splice:
             for name in dict.fromkeys(line.entry.names):
                 if name not in wanted or address in wanted[name]:
                     continue
-                rivals = sorted(other for other in wanted[name] if same_family(other, address))
+                rivals = sorted(other for other in wanted[name] if same_family(address, other))
                 if is_loopback(address) and self.spec.is_own(name, line.entry):
                     # A name on ::1 hides an IPv4 address too, from whoever prefers IPv6.
                     if rivals or self.spec.remove_own_loopback:
@@ -186,7 +189,7 @@ class Splice:
     @property
     def edits_others_lines(self) -> bool:
         """Whether a name goes from a line that somebody else wrote, which only a backup could bring back."""
-        return self.own_loopback_removed or bool(self.dropped) or any(one.removed for one in self.conflicts)
+        return self.own_loopback_removed or bool(self.dropped) or any(conflict.removed for conflict in self.conflicts)
 
     def old_entries(self) -> list[Entry]:
         return [entry for block in self.old_blocks for entry in entries(block.body)]
@@ -195,7 +198,8 @@ class Splice:
         """Return the (name, address) pairs that the block gains and loses. Those kept as plain lines are not lost."""
         if self.same_entries:
             return [], []
-        old, new = pairs(self.old_entries()), pairs(self.entries)
+        old = pairs(self.old_entries())
+        new = pairs(self.entries)
         return sorted(new - old), sorted(old - new - pairs(self.kept))
 
     def renumber(self, afterwards: Splice) -> None:
@@ -223,7 +227,8 @@ def _what_stays_of_adopted(
     reassigned = {address for addresses in wanted.values() for address in addresses} - unchanged
 
     plain: dict[Block, list[bytes]] = {block: [] for block in blocks}
-    kept, dropped = [], []
+    kept = []
+    dropped = []
     for block, line, entry in parsed:
         if entry is None:
             plain[block].append(line + newline)
@@ -239,7 +244,7 @@ def _what_stays_of_adopted(
         else:
             kept.append(rest)
             plain[block].append(without_names(line, published) + newline)
-    return [Edit(block.start, block.end, b"".join(own)) for block, own in plain.items()], kept, dropped
+    return [Edit(block.start, block.end, b"".join(its_lines)) for block, its_lines in plain.items()], kept, dropped
 
 
 def _stays(entry: Entry, wanted: Mapping[str, frozenset[str]]) -> bool:

@@ -96,8 +96,8 @@ def is_loopback(address: str) -> bool:
     return address.startswith("127.") or address == "::1"
 
 
-def same_family(one: str, other: str) -> bool:
-    return (":" in one) == (":" in other)
+def same_family(address: str, other: str) -> bool:
+    return (":" in address) == (":" in other)
 
 
 def parse_line(line: bytes) -> Entry | None:
@@ -128,8 +128,9 @@ def entries(data: bytes) -> Iterator[Entry]:
 def _lines_near(data: bytes, words: AbstractSet[bytes]) -> Iterator[Line]:
     """Yield the entries of each chunk that has one of the words. Parsing all of a huge file would take seconds."""
     first = 1
-    for start, chunk in _chunks(data):
+    for chunk_start, chunk in _chunks(data):
         if not words.isdisjoint(chunk.lower().replace(b"#", b" ").replace(b"\0", b" ").split()):
+            start = chunk_start
             for number, line in enumerate(chunk.split(b"\n"), first):
                 end = min(start + len(line) + 1, len(data))
                 entry = parse_line(line)
@@ -153,17 +154,23 @@ def lines_at(data: bytes, table: bytes) -> Iterator[Line]:
     return (line for line in _lines_near(data, words) if line.entry.address.encode() in addresses)
 
 
-def addresses_by_name(found: Iterable[Entry]) -> dict[str, frozenset[str]]:
-    table: dict[str, set[str]] = {}
-    for address, names in found:
+def addresses_by_name(lines: Iterable[Entry]) -> dict[str, frozenset[str]]:
+    """Map each name to its addresses. A set takes 200 bytes, so the names of one line share theirs where they can."""
+    table: dict[str, frozenset[str]] = {}
+    further_addresses: dict[str, set[str]] = {}
+    for address, names in lines:
+        only_this = frozenset([address])
         for name in names:
-            table.setdefault(name, set()).add(address)
-    return {name: frozenset(addresses) for name, addresses in table.items()}
+            if address not in table.setdefault(name, only_this):
+                further_addresses.setdefault(name, set()).add(address)
+    for name, addresses in further_addresses.items():
+        table[name] |= addresses
+    return table
 
 
-def pairs(found: Iterable[Entry]) -> set[tuple[str, str]]:
+def pairs(lines: Iterable[Entry]) -> set[tuple[str, str]]:
     """Return every (name, address)."""
-    return {(name, address) for address, names in found for name in names}
+    return {(name, address) for address, names in lines for name in names}
 
 
 def pairs_lacking(data: bytes, other: bytes) -> set[tuple[str, str]]:
@@ -208,6 +215,6 @@ def entries_of(text: str) -> Iterator[Entry]:
     return entries(text.encode())
 
 
-def text_of(found: Iterable[Entry]) -> str:
+def text_of(lines: Iterable[Entry]) -> str:
     """Return the entries as we write them."""
-    return "".join(f"{line}\n" for address, names in found for line in render_line(address, names))
+    return "".join(f"{line}\n" for address, names in lines for line in render_line(address, names))

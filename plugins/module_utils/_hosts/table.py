@@ -118,13 +118,13 @@ def _followed_nodes_that_it_has(table: Table, had: Lines) -> str:
     return text_of(entry for entry in entries_of(table.followed) if entry.names[0] in known_names)
 
 
-def _own_extra(own: str, common: str) -> str:
+def _own_extra(node_extra: str, table_extra: str) -> str:
     """Return the node's extra lines, less the names for which the table has one. An image's lines may be old."""
-    if not (own and common):
-        return own
-    given = pairs(entries(common.encode()))
+    if not (node_extra and table_extra):
+        return node_extra
+    given = pairs(entries(table_extra.encode()))
     lines = []
-    for entry in entries_of(own):
+    for entry in entries_of(node_extra):
         superseded = {name for name, address in given if same_family(address, entry.address)}
         names = tuple(name for name in entry.names if name not in superseded)
         if names:

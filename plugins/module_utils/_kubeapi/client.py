@@ -89,7 +89,8 @@ class Client:
     """`resolve` may turn a server's name into its address, before the system's resolver is asked."""
 
     def __init__(self, credentials: Credentials, resolve: Callable[[str], str] = str) -> None:
-        self.ca, self._resolve = credentials.ca, resolve
+        self.ca = credentials.ca
+        self._resolve = resolve
         self._headers = {"Authorization": f"Bearer {credentials.token}"} if credentials.token else {}
         self._context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._context.verify_flags |= _PARTIAL_CHAIN
@@ -97,8 +98,9 @@ class Client:
             self._context.load_verify_locations(cadata=credentials.ca.decode("ascii", "ignore"))
             if credentials.certificate:
                 with contextlib.ExitStack() as pipes:
-                    paths = [_as_file(pem, pipes) for pem in (credentials.certificate, credentials.key)]
-                    self._context.load_cert_chain(paths[0], paths[1], password=lambda: b"")
+                    certificate_path = _as_file(credentials.certificate, pipes)
+                    key_path = _as_file(credentials.key, pipes)
+                    self._context.load_cert_chain(certificate_path, key_path, password=lambda: b"")
         except (OSError, ValueError):
             raise Error("its certificates or key are not valid PEM") from None
 
@@ -175,7 +177,10 @@ class Api(NamedTuple):
 
 
 def _as_file(content: bytes, cleanup: contextlib.ExitStack) -> str:
-    """ssl loads keys only from a path. A pipe has one, and never touches a disk."""
+    """Return a path from which the content can be read once.
+
+    ssl loads keys only from a path. A pipe has one, and never touches a disk.
+    """
     reader, writer = os.pipe()
     cleanup.callback(os.close, reader)
     try:

@@ -18,9 +18,9 @@ class WriteConflictError(Error):
     """Somebody else has changed the object since it was read."""
 
 
-def retry_on_conflict(read_and_write: Callable[[], T], title: str) -> T:
+def retry_on_conflict(read_and_write: Callable[[], T], title: str, tries: int = WRITE_TRIES) -> T:
     """Call the function until it raises no WriteConflictError, and return its result. `title` names the object."""
-    for _try in range(WRITE_TRIES):
+    for _try in range(tries):
         with contextlib.suppress(WriteConflictError):
             return read_and_write()
-    raise Error(f"Somebody else changed {title} before each of {WRITE_TRIES} tries to write it.")
+    raise Error(f"Somebody else changed {title} before each of {tries} tries to write it.")

@@ -57,7 +57,7 @@ def credentials(text: str, folder: str) -> Credentials:
         context = _named(config, "context", config.get("current-context"))
         cluster = _named(config, "cluster", context.get("cluster"))
         user = _named(config, "user", context.get("user"))
-        found = Credentials(
+        credentials = Credentials(
             str(cluster.get("server") or ""),
             _content(cluster, "certificate-authority", folder),
             _content(user, "client-certificate", folder),
@@ -66,14 +66,14 @@ def credentials(text: str, folder: str) -> Credentials:
         )
     except (AttributeError, TypeError, ValueError, RecursionError):
         raise Error("it is not a kubeconfig in the form that kubectl writes") from None
-    if not found.ca:
+    if not credentials.ca:
         raise Error("it names no certificate authority")
-    if not re.fullmatch(r"[!-~]*", found.token):
+    if not re.fullmatch(r"[!-~]*", credentials.token):
         raise Error("its token is malformed")
-    if not found.certificate and not found.token:
+    if not credentials.certificate and not credentials.token:
         plugin = ", and credential plugins are not run" if "exec" in user or "auth-provider" in user else ""
         raise NoCredentialsError(f"it has no client certificate and no token{plugin}")
-    return found
+    return credentials
 
 
 def _named(config: Any, kind: str, name: object) -> Any:

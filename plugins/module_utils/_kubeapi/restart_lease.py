@@ -29,7 +29,9 @@ class RestartLease:
     """`addresses` are the apiservers', this node's first."""
 
     def __init__(self, client: Client, addresses: Sequence[str], port: int) -> None:
-        self._client, self._addresses, self._port = client, addresses, port
+        self._client = client
+        self._addresses = addresses
+        self._port = port
 
     @contextlib.contextmanager
     def held(self, seconds: int) -> Iterator[bool]:

@@ -24,11 +24,14 @@ _GONE = 410
 _MALFORMED = (KeyError, TypeError, AttributeError, RecursionError)
 _LONGEST_EVENT = 8 << 20
 _LIST_SECONDS = 300
-# The API is asked to end each watch within this range. One that it has not ended a little later has gone silent.
-WATCH_SECONDS, LATE_SECONDS = (18, 24), 5.0
+# The API is asked to end each watch within this range.
+WATCH_SECONDS = (18, 24)
+# One that it has not ended this much later has gone silent.
+LATE_SECONDS = 5.0
 _LONGEST_RETRY_AFTER = 600
 # Refusals come 1, 2, 4 s apart and so on up to the first of these, then a tenth further each time up to the second.
-_SOON_AFTER_REFUSAL, _LONGEST_AFTER_REFUSAL = 30, 3600
+_SOON_AFTER_REFUSAL = 30
+_LONGEST_AFTER_REFUSAL = 3600
 # How often to ask for an API while there is none.
 _WAITING_SECONDS = 1.0
 
@@ -46,7 +49,8 @@ def list_objects(
     api: Api, collection: Collection, timeout: float, page_timeout: float = math.inf
 ) -> tuple[list[Any], str]:
     """Return every object and the version to watch from, or raise Error. A part of the list is never returned."""
-    deadline, purpose = time.monotonic() + timeout, f"list {collection.title}"
+    deadline = time.monotonic() + timeout
+    purpose = f"list {collection.title}"
 
     def reduced(item: dict[str, Any]) -> Any:
         return collection.read(item) if isinstance(item.get("metadata"), dict) and "name" in item["metadata"] else item
@@ -58,12 +62,15 @@ def list_objects(
         answer = api.get(f"{collection.path}?{urlencode(query)}", min(deadline - time.monotonic(), page_timeout))
         if answer.status == _GONE and "continue" in query:
             # Paging takes longer than etcd keeps its history, and so may fail again. One request can't expire.
-            items, query = [], dict(collection.selectors)
+            items = []
+            query = dict(collection.selectors)
             continue
         try:
             page = answer.document(purpose, reduced)
             items += page["items"] or ()
-            token, version = (page.get("metadata", {}).get(key) for key in ("continue", "resourceVersion"))
+            metadata = page.get("metadata", {})
+            token = metadata.get("continue")
+            version = metadata.get("resourceVersion")
         except _MALFORMED:
             raise Error(f"Could not {purpose}: the answer is not such a list") from None
         if not token:
@@ -83,10 +90,10 @@ class Listener(Protocol):
     def listed(self, items: Sequence[Any], version: str) -> None: ...
 
     def changed(self, kind: str, item: Any, version: str) -> None:
-        """`kind` is the event's type. A bookmark has no item."""
+        """Take in one event. `kind` is the event's type. A bookmark has no item."""
 
     def report(self, problem: str) -> None:
-        """An empty problem says that the watch works."""
+        """Take in why the watch fails. An empty problem says that the watch works."""
 
     def wants_list(self) -> bool: ...
 
@@ -104,14 +111,17 @@ class Watcher:
     """
 
     def __init__(self, apis: Callable[[], Sequence[Api]], collection: Collection, listener: Listener) -> None:
-        self._apis, self._collection, self._listener = apis, collection, listener
+        self._apis = apis
+        self._collection = collection
+        self._listener = listener
         self._stopped = threading.Event()
         self._pause_ended = threading.Event()
         self._connection: http.client.HTTPConnection | None = None
         self._version = ""
         self._was_silent = False
         # Since a watch last worked.
-        self._failures = self._refusals = 0
+        self._failures = 0
+        self._refusals = 0
         threading.Thread(target=self._run, daemon=True).start()
 
     def try_again_now(self) -> None:
@@ -138,9 +148,12 @@ class Watcher:
                 self._follow(apis[turn % len(apis)])
             except Error as error:
                 # After an outage, etcd's history may be another one.
-                self._version, turn, least = "", turn + 1, least_pause(error, self._refusals)
+                self._version = ""
+                turn += 1
+                least = least_pause(error, self._refusals)
                 self._failures += 1
-                self._refusals += _is_refusal(error)
+                if _is_refusal(error):
+                    self._refusals += 1
                 if not self._stopped.is_set():
                     self._listener.report(str(error))
             # Many nodes lose their watch at the same moment, and they must not all come back at once.
@@ -157,7 +170,8 @@ class Watcher:
                     items, self._version = list_objects(api, self._collection, _LIST_SECONDS, REQUEST_TIMEOUT)
                     self._listener.listed(items, self._version)
                     del items
-                seconds, started = random.randint(*WATCH_SECONDS), time.monotonic()
+                seconds = random.randint(*WATCH_SECONDS)
+                started = time.monotonic()
                 self._watch(api, seconds)
                 if not self._version or time.monotonic() - started < seconds / 2 or self._listener.wants_connection():
                     return
@@ -169,7 +183,8 @@ class Watcher:
         try:
             for line in self._lines(api, seconds):
                 event = json.loads(line)
-                kind, item = event["type"], event["object"]
+                kind = event["type"]
+                item = event["object"]
                 if kind == "ERROR":
                     raise self._error(Answer(int(item.get("code") or 500), json.dumps(item).encode()))
                 self._version = str(item["metadata"]["resourceVersion"])
@@ -210,7 +225,9 @@ class Watcher:
                 yield line
 
     def _report_working(self) -> None:
-        self._was_silent, self._failures, self._refusals = False, 0, 0
+        self._was_silent = False
+        self._failures = 0
+        self._refusals = 0
         self._listener.report("")
 
     def _error(self, answer: Answer) -> ApiError:

@@ -16,7 +16,7 @@ from .records import Desired
 
 
 def about_content(splice: Splice, desired: Desired, data: bytes, audit: bool) -> Iterator[Finding]:
-    """`data` is the file as the run leaves it."""
+    """Yield what is worth knowing about the file's lines. `data` is the file as the run leaves it."""
     if splice.own_loopback_removed and audit:
         yield Finding("conflict", "the node's own name is on a loopback line, against etchosts_on_own_loopback", SCALE)
     elif splice.own_loopback_removed:
@@ -27,7 +27,8 @@ def about_content(splice: Splice, desired: Desired, data: bytes, audit: bool) ->
         detail = f"{held}, and etchosts_on_own_loopback does not edit another tool's block"
         yield Finding("conflict", detail, fix_in_another_block(held))
     for line, ours in shadowing(data, splice.spec.marker, (desired.table.hosts + desired.table.services).encode()):
-        address, (name, *_) = line.entry
+        address = line.entry.address
+        name = line.entry.names[0]
         yield Finding(
             "reverse_lookup", f"line {line.number} makes a reverse lookup of {address} give {name!a}, not {ours!a}"
         )

@@ -21,7 +21,7 @@ from .._hosts.splice import BlockSpec, Splice
 from .._hosts.syntax import lines_naming, mapping_digest, pairs, text_of
 from .._hosts.table import Applied, Lines, lines_for
 from .._owners import owners
-from .._safefile.rewrite import FileError, Rewrite, Rewritten, diff
+from .._safefile.rewrite import FileError, Method, Rewrite, Rewritten, diff
 from .._safefile.update import update
 from .._system import identity
 from .findings import about_content, about_file
@@ -106,13 +106,13 @@ class HostsFile:
     def lines_in(self, data: bytes | None) -> Lines:
         """Return what the file has of ours."""
         content = with_chosen_marker(data or b"", self._spec.marker, self.desired)
-        own = _text_of(find_blocks(content, self._spec.marker)[0])
+        our_lines = _text_of(find_blocks(content, self._spec.marker)[0])
         adopted = _text_of([block for marker in self._spec.adopt for block in find_blocks(content, marker)[0]])
         if adopted:
             # Its other names are not ours to hold or to drop. They stay as plain lines.
-            known = {*self.desired.table.block().split(), *self.desired.hold.words} - set(own.split())
-            own += text_of(entry for entry in usable_entries(adopted) if not known.isdisjoint(entry.names))
-        return Lines(own, followed_text(content) if self._writes_followed else "")
+            known = {*self.desired.table.block().split(), *self.desired.hold.words} - set(our_lines.split())
+            our_lines += text_of(entry for entry in usable_entries(adopted) if not known.isdisjoint(entry.names))
+        return Lines(our_lines, followed_text(content) if self._writes_followed else "")
 
     def _wants_backup(self, old: bytes) -> bool:
         return self.desired.backup or self.splice_of(old).edits_others_lines
@@ -134,7 +134,7 @@ class HostsFile:
 
     @property
     def created(self) -> bool:
-        return self._rewritten[self.desired.path].method == "create"
+        return self._rewritten[self.desired.path].method is Method.CREATE
 
     def diffs(self) -> list[dict[str, str]]:
         return [diff(path, rewritten) for path, rewritten in self._rewritten.items()]
@@ -143,18 +143,21 @@ class HostsFile:
         """Write the file, unless this is a dry run. A refusal comes before any write."""
         path = self.desired.path
         try:
-            rewritten = self._rewritten[path] = write(path, self._rewrite, self._dry)
+            rewritten = write(path, self._rewrite, self._dry)
         except FileError as error:
-            found = owners.other_owners(owners.OwnedFile(self._root, self._real_path(), b""))
-            notes = "".join(f" Note that {owner.detail}." for owner in found) if self.desired.system else ""
+            other_owners = owners.other_owners(owners.OwnedFile(self._root, self._real_path(), b""))
+            notes = "".join(f" Note that {owner.detail}." for owner in other_owners) if self.desired.system else ""
             raise Error(f"{error}{notes}") from error
+        self._rewritten[path] = rewritten
         self.splice = self.splice_of(rewritten.before)
-        if self.splice.conflicts and rewritten.method != "none":
+        if self.splice.conflicts and rewritten.method is not Method.NONE:
             self.splice.renumber(self.splice_of(rewritten.after))
 
     def result(self) -> FileResult:
         """Keep the template in step with the file, and say what is worth knowing about both."""
-        desired, splice, rewritten = self.desired, self.splice, self._rewritten[self.desired.path]
+        desired = self.desired
+        splice = self.splice
+        rewritten = self._rewritten[self.desired.path]
         on_disk = (rewritten.before if self._dry else rewritten.after) or b""
         findings = [
             *about_content(splice, desired, on_disk if self._audit else splice.data, self._audit),
@@ -164,7 +167,8 @@ class HostsFile:
             findings.append(Finding("stray_marker", "this cluster's block still had the default marker"))
         if desired.system:
             findings += self._cloud_init()
-            findings += self._about_system(on_disk, rewritten.method != "none") if desired.present else []
+        if desired.system and desired.present:
+            findings += self._about_system(on_disk, just_changed=rewritten.method is not Method.NONE)
         added, removed = self.changes(rewritten.before)
         own_present = []
         if self._audit and added:
@@ -243,13 +247,15 @@ class HostsFile:
             return []
         from .._owners.template import Templates
 
-        marker, job = self._spec.marker, self._rewrite._replace(backup=lambda _old: self.desired.backup)
+        marker = self._spec.marker
+        job = self._rewrite._replace(backup=lambda _old: self.desired.backup)
         templates = Templates(self._root, job, self._dry, lambda data: with_chosen_marker(data, marker, self.desired))
         spec = BlockSpec(marker, self._template_lines, self._spec.adopt)
         if self.desired.present:
             text = b"\n".join([*marker, self.block])
             findings = list(templates.keep_in_step(spec, text, self.desired.cloud_init, self._audit))
-            findings += templates.own_loopback() if self._spec.remove_own_loopback else []
+            if self._spec.remove_own_loopback:
+                findings += templates.own_loopback()
         else:
             findings = list(templates.remove(spec))
         self._rewritten.update(templates.outcomes)

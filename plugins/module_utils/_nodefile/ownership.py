@@ -26,21 +26,26 @@ class _Hosts(NamedTuple):
 
 
 def _hosts_in(data: bytes, marker: Marker, desired: Desired) -> _Hosts:
-    found = _Hosts([], [], own_line_has_moved=False)
     table = pairs(entries_of(desired.table.hosts + desired.table.services + desired.table.followed))
     known = {*desired.exempt_from_max_loss, *desired.hold.words}
     neutral = {*desired.neutral_names, *mappings((desired.table.extra + desired.wants.extra).encode())}
-    for host, lines in by_host(
-        entry for block in find_blocks(data, marker)[0] for entry in entries(block.body)
-    ).items():
-        own = pairs(lines)
-        names, agrees = {name for name, _address in own}, not table.isdisjoint(own)
+    in_block = (entry for block in find_blocks(data, marker)[0] for entry in entries(block.body))
+    ours = []
+    strangers = []
+    own_line_has_moved = False
+    for host, lines in by_host(in_block).items():
+        host_pairs = pairs(lines)
+        names = {name for name, _address in host_pairs}
+        agrees = not table.isdisjoint(host_pairs)
         if not names.isdisjoint(desired.own_names):
-            found = found._replace(own_line_has_moved=not agrees)
-        elif names.isdisjoint(neutral):
-            is_ours = agrees or not known.isdisjoint(word for pair in own for word in pair)
-            (found.ours if is_ours else found.strangers).append(host)
-    return found
+            own_line_has_moved = not agrees
+        elif not names.isdisjoint(neutral):
+            continue
+        elif agrees or not known.isdisjoint(word for pair in host_pairs for word in pair):
+            ours.append(host)
+        else:
+            strangers.append(host)
+    return _Hosts(ours, strangers, own_line_has_moved)
 
 
 def refuse_another_clusters_block(data: bytes, marker: Marker, desired: Desired) -> None:
@@ -48,7 +53,8 @@ def refuse_another_clusters_block(data: bytes, marker: Marker, desired: Desired)
     if not desired.may_be_shared:
         return
     hosts = _hosts_in(data, marker, desired)
-    if len(hosts.strangers) > bool(desired.own_names) and not (hosts.ours or hosts.own_line_has_moved):
+    tolerated_strangers = 1 if desired.own_names else 0
+    if len(hosts.strangers) > tolerated_strangers and not (hosts.ours or hosts.own_line_has_moved):
         raise Error(
             f"The block in {desired.path} belongs to another cluster: it lists {listing(hosts.strangers, limit=5)}, and"
             " none of this cluster's nodes. Nothing was written. Give this cluster a block of its own by setting"

@@ -56,7 +56,8 @@ def _refuse_a_node(hosts: HostsFile) -> None:
     follower = Store().states().follower()
     own_extra = follower.following.wants.extra if follower and follower.following else ""
     had = hosts.lines_in(read(os.path.realpath(hosts.desired.path), hosts.desired.lock_timeout)).block
-    had += follower.lines if follower else ""
+    if follower:
+        had += follower.lines
     if not pairs(entries_of(had)) <= pairs(entries_of(own_extra + hosts.desired.wants.extra)):
         raise Error(
             "This machine has a cluster's names already. If it is a node, use the playbook scale. To make an image of"

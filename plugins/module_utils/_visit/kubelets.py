@@ -11,5 +11,5 @@ from .entry import Call
 
 
 def main(call: Call) -> dict[str, Any]:
-    endpoints = [(address, port) for address, port in call.request["endpoints"]]
+    endpoints = [(str(address), int(port)) for address, port in call.request["endpoints"]]
     return {"answer": {address: digest for (address, _port), digest in certificates_at(endpoints).items()}}

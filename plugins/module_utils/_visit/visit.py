@@ -58,13 +58,13 @@ def visit(
         return _visit_file(HostsFile(desired, check_mode, audit=Stage.WRITE not in stages), None, stages, with_diff)
     if os.geteuid() != 0:
         raise Error("root is needed to look at a node's pods and guard, and to write its hosts file.", "needs_root")
-    from .._distros.detect import detect
+    from .._distros.detect import ApiserverState, detect
 
     try:
         kind = detect()
     except OSError as error:
         raise Error(f"Could not look at the node's processes. {error}") from error
-    desired = desired.on_node(has_apiserver=kind.apiserver != "none", has_kubelet=kind.kubelet)
+    desired = desired.on_node(has_apiserver=kind.apiserver != ApiserverState.NONE, has_kubelet=kind.kubelet)
     hosts = HostsFile(desired, check_mode, audit=Stage.WRITE not in stages)
     guard = _guard_of(hosts, guard_checksum) if with_guard else None
     visited = _visit_file(hosts, guard, stages, with_diff)
@@ -109,7 +109,7 @@ def _visit_file(hosts: HostsFile, guard: GuardVisit | None, stages: Collection[S
 def _with_pods(visited: Visited, hosts: HostsFile, stages: Collection[Stage], with_diff: bool) -> Visited:
     """Refresh every pod's copy, the apiserver's too, or only look at them."""
     from .._pods.node_file import NodeFile
-    from .._pods.refresh import refresh
+    from .._pods.refresh import State, refresh
 
     result = visited.result
     would_be = hosts.splice.data if hosts.check_mode and Stage.WRITE in stages else None
@@ -117,7 +117,7 @@ def _with_pods(visited: Visited, hosts: HostsFile, stages: Collection[Stage], wi
     repairs = Stage.REFRESH in stages or Stage.REFRESH_APISERVER in stages
     which = "only" if Stage.REFRESH_APISERVER in stages else "include"
     refreshed = refresh(node_file, which, hosts.check_mode or not repairs, with_diff and repairs)
-    pods = [pod for pod in refreshed.pods if pod.state != "current"]
+    pods = [pod for pod in refreshed.pods if pod.state != State.CURRENT]
     apiservers = [pod for pod in pods if pod.apiserver]
     result = result._replace(
         pods=pods,

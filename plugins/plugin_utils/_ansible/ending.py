@@ -23,12 +23,13 @@ def hosts_to_fail(folder: RunFolder) -> dict[str, str]:
     """Return each with its message. What is no live host's fault falls on the controller, if the limit lets it."""
 
     def choose() -> dict[str, str]:
-        scope, failures = folder.plan().scope, summary.failures(final_report(folder))
+        scope = folder.plan().scope
+        failures = summary.failures(final_report(folder))
         gone = set(scope.failed_before)
         alive = [host for host in scope.hosts if host not in gone]
-        own = {host: failures[host] for host in alive if host in failures}
-        if own or not failures:
-            return own
+        at_fault = {host: failures[host] for host in alive if host in failures}
+        if at_fault or not failures:
+            return at_fault
         causes = summary.causes(final_report(folder))
         if "localhost" in alive:
             return {"localhost": f"The run fails because of {causes}."}

@@ -72,11 +72,11 @@ class AnsibleView:
 
     def own_variables(self, run_time_group: bool) -> Variables:
         """Return the task's variables, and with `run_time_group` those of Kubespray's group beneath them."""
-        own = Templated(self._task_vars, self._templar.template)
+        of_task = Templated(self._task_vars, self._templar.template)
         of_group = self.run_time_group_variables() if run_time_group else {}
         if not of_group:
-            return Variables(own)
-        return Variables(own, templated_in(lambda: of_group | self._task_vars, of_group, self._loader))
+            return Variables(of_task)
+        return Variables(of_task, templated_in(lambda: of_group | self._task_vars, of_group, self._loader))
 
     def host_variables(self, host: str) -> Variables:
         """Return what the inventory sets for a host, with its facts and the extra variables."""

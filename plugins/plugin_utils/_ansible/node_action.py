@@ -43,7 +43,8 @@ class NodeAction(Action):
         """Return the result with what was done. After Error or InvalidError, the node takes no further part."""
 
     def act(self) -> Result:
-        self.brief, self.log = self.folder.brief(), self.folder.log(self.host)
+        self.brief = self.folder.brief()
+        self.log = self.folder.log(self.host)
         # What Ansible is to show for the task.
         self.shown: Result = {}
         result = TaskResult(self.stages())
@@ -107,7 +108,10 @@ class NodeAction(Action):
 
     @property
     def may_be_control_plane(self) -> bool:
-        """Where no visit has looked and no group says, the module finds out."""
+        """Whether a control plane's task has to go to this node.
+
+        Where no visit has looked and no group says, the module finds out.
+        """
         if self.brief.control_planes_chosen:
             return self.node.control_plane
         if self.log.has_apiserver is None:
@@ -153,7 +157,10 @@ class NodeAction(Action):
         return bool(self.variables.get("rolling_restart_force", values.flag))
 
     def restart_apiserver(self, reconnect: bool) -> RestartResult:
-        """With `reconnect`, restart it even though its copy of the file is right by now."""
+        """Restart this node's apiserver if it needs that.
+
+        With `reconnect`, restart it even though its copy of the file is right by now.
+        """
         # One at a time, even in a task without `throttle`, or under a strategy that ignores it.
         with self.folder.locked(Shelf.RESTART):
             self._require_no_failed_restart()

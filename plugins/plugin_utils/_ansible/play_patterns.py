@@ -37,9 +37,9 @@ class PlayPatterns:
 
     def __init__(self, groups: Groups, variables: Mapping[str, Any]) -> None:
         self._hosts_in_run = list(map(str, variables.get("ansible_play_hosts_all") or groups["all"]))
-        own = Variables(variables)
-        sample = {} if SETTING in own.names else _one_host_of_each_group(groups, variables.get("hostvars"))
-        cluster = choose_cluster(host_patterns(groups), own, sample, self._hosts_in_run)
+        of_play = Variables(variables)
+        sample = {} if SETTING in of_play.names else _one_host_of_each_group(groups, variables.get("hostvars"))
+        cluster = choose_cluster(host_patterns(groups), of_play, sample, self._hosts_in_run)
         # A play without hosts would pass in silence, so after an error it is for everyone, and the plan reports that.
         self._is_narrowed = bool(cluster.hosts)
         self.groups = cluster.narrow(groups) if self._is_narrowed else groups

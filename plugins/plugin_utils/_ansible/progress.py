@@ -26,7 +26,8 @@ from .errands import Answer, Errand, Errands
 from .run_folder import RunFolder, Shelf
 
 # Ansible's names for sets of facts.
-_ADDRESS_AND_NAME, _ANY_FACT = "!all,!min,network,platform", "all"
+_ADDRESS_AND_NAME = "!all,!min,network,platform"
+_ANY_FACT = "all"
 
 
 class Progress:
@@ -109,7 +110,8 @@ class Progress:
             reasons=[] if observed.api_host else reasons,
             unlisted_nodes=sorted(observed.nodes.keys() - listed),
             needs_names_because=observed.view.needs_names_because,
-            has_table=bool(observed.view.config_map) or any(one.follows_cluster for one in observed.control_planes),
+            has_table=bool(observed.view.config_map)
+            or any(witness.follows_cluster for witness in observed.control_planes),
             has_old_reader=observed.view.has_old_reader,
             token_holders=token_holders(plan.draft, observed),
         )
@@ -140,9 +142,9 @@ class Progress:
             return plan, []
         if plan.scope.playbook is Playbook.UNINSTALL:
             return plan._replace(decision=for_uninstall(plan.draft)), []
-        stores = [(errand, answer) for errand, answer in self._errands.answers(Purpose.STORE) if answer.value]
-        if stores and not plan.scope.check_mode:
-            observed.stored_by_run = StoreResult.from_wire(stores[-1][1].value).revision.number
+        stored = [answer.value for _errand, answer in self._errands.answers(Purpose.STORE) if answer.value]
+        if stored and not plan.scope.check_mode:
+            observed.stored_by_run = StoreResult.from_wire(stored[-1]).revision.number
         decision = decide(plan.draft, observed)
         questions = self._errands.unsent(self._doubts(decision.ask_hosts, decision.ask_kubelets, observed))
         if questions:

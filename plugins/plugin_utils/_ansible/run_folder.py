@@ -109,7 +109,10 @@ def scratch() -> Folder:
 
 
 def file_name(*words: object) -> str:
-    """A host's name may hold any character, and be longer than a file's."""
+    """Return a file's name that stands for these words.
+
+    A host's name may hold any character, and be longer than a file's.
+    """
     return hashlib.sha256(json.dumps(words).encode()).hexdigest()[:32]
 
 
@@ -135,7 +138,10 @@ class RunFolder(Folder):
 
     @classmethod
     def join(cls, play: str, hosts: Sequence[str]) -> RunFolder:
-        """Hosts that reach a role one after another are in the same run if they have reached it equally often."""
+        """Put the hosts into a role's run, and return its folder.
+
+        Hosts that reach a role one after another are in the same run if they have reached it equally often.
+        """
         runs = (cls(scratch().path / f"{play}-{number}") for number in count(1))
         run = next(run for run in runs if not (run.path / f"joined-{file_name(hosts[0])}").exists())
         run.path.mkdir(exist_ok=True)

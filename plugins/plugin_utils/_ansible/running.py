@@ -40,14 +40,16 @@ def run_errand(action: Action, errand: Errand) -> Result:
     try:
         if errand.purpose is Purpose.FACTS:
             facts = action.module("ansible.builtin.setup", errands.request(errand))["ansible_facts"]
-            answer, shown = Answer(True), {"ansible_facts": facts}
+            answer = Answer(True)
+            shown = {"ansible_facts": facts}
         else:
             request = {**errands.request(errand), **_settings_of(action, errand.host)}
             returned = action.program(_PROGRAMS[errand.purpose], request)
             answer = Answer(returned["answer"])
             shown = {key: returned[key] for key in ("changed", "diff") if key in returned}
     except Error as error:
-        answer, shown = Answer(problem=str(error), kind=error.kind), nothing_to_do(str(error))
+        answer = Answer(problem=str(error), kind=error.kind)
+        shown = nothing_to_do(str(error))
     record(action.folder, errand, answer)
     return shown
 

@@ -31,24 +31,27 @@ def grouped(files: Mapping[str, FileResult]) -> list[ChangeGroup]:
             groups.append(classify([node for nodes in variants.values() for node in nodes], **pairs))
             groups[-1]["apart_from_own_names"] = True
             continue
-        for own, nodes in variants.items():
+        for own_present, nodes in variants.items():
             groups.append(
-                classify(nodes, (pair for pair in pairs["added"] if tuple(pair) not in own), pairs["removed"])
+                classify(nodes, (pair for pair in pairs["added"] if tuple(pair) not in own_present), pairs["removed"])
             )
     return sorted(groups, key=lambda group: -len(group["nodes"]))
 
 
 def classify(nodes: list[str], added: Pairs, removed: Pairs) -> ChangeGroup:
     """Sort pairs of name and address. A name that lost and gained an address of one family has moved."""
-    gained, lost = _by_name(added), _by_name(removed)
-    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    gained = _by_name(added)
+    lost = _by_name(removed)
+    names_by_move: dict[tuple[str, str], list[str]] = defaultdict(list)
     for key in gained | lost:
-        found[" ".join(lost.get(key, ())), " ".join(gained.get(key, ()))].append(key[0])
+        names_by_move[" ".join(lost.get(key, ())), " ".join(gained.get(key, ()))].append(key[0])
     return {
         "nodes": nodes,
-        "added": [{"names": names, "address": new} for (old, new), names in found.items() if not old],
-        "removed": [{"names": names, "address": old} for (old, new), names in found.items() if not new],
-        "moved": [{"names": names, "from": old, "address": new} for (old, new), names in found.items() if old and new],
+        "added": [{"names": names, "address": new} for (old, new), names in names_by_move.items() if not old],
+        "removed": [{"names": names, "address": old} for (old, new), names in names_by_move.items() if not new],
+        "moved": [
+            {"names": names, "from": old, "address": new} for (old, new), names in names_by_move.items() if old and new
+        ],
     }
 
 
@@ -76,14 +79,14 @@ def drift(group: ChangeGroup) -> Iterator[Finding]:
 def _listed(items: Sequence[NameChange], form: str, limit: int, short: bool = False) -> str:
     def names(item: NameChange) -> list[str]:
         # `w1` may stand for `w1.cluster.local` too.
-        own = item["names"]
-        return [name for name in own if not short or "." not in name or name.partition(".")[0] not in own]
+        all_names = item["names"]
+        return [name for name in all_names if not short or "." not in name or name.partition(".")[0] not in all_names]
 
     return some([f"{' '.join(names(item))} ({form.format_map(item)})" for item in items], limit)
 
 
 def _by_name(pairs: Pairs) -> dict[tuple[str, bool], list[str]]:
-    found = defaultdict(list)
+    addresses = defaultdict(list)
     for name, address in pairs:
-        found[name, ":" in address].append(address)
-    return dict(found)
+        addresses[name, ":" in address].append(address)
+    return dict(addresses)

@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, UPDATE_CHECKOUT, Finding
+from ...module_utils._control.kubelet_check import Status
 from ...module_utils._control.records import BY_NAME, ClusterInfo, KubeletCheck
 from ...module_utils._hosts.syntax import is_address
 from .._table import rows
@@ -25,7 +26,8 @@ def check_cluster(plan: Plan, checks: Mapping[str, ClusterInfo], followed: Conta
     joined = set()
     for name, node in {node.name: node for check in checks.values() for node in check.nodes}.items():
         internal = usable_addresses(node.internal_ips)
-        row, owner = named.get(name), next((owners[address] for address in internal if address in owners), None)
+        row = named.get(name)
+        owner = next((owners[address] for address in internal if address in owners), None)
         joined.add(row.owner if row else owner)
         if row is None and owner:
             detail = f"Kubernetes knows it as {name}, which is not among its names."
@@ -63,7 +65,7 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Fi
         # A Node that is neither ready nor in the inventory was removed but not deleted. Its name is meant to be gone.
         nodes = [node for node in check.nodes if node.ready or node.name in named]
         types = f"--kubelet-preferred-address-types={','.join(check.address_types)}"
-        unresolved = [node.target for node in nodes if node.status == "unresolved"]
+        unresolved = [node.target for node in nodes if node.status == Status.UNRESOLVED]
         for names, fix in (
             ([name for name in unresolved if name in named], None),
             ([name for name in unresolved if name not in named], UPDATE_CHECKOUT),
@@ -72,16 +74,16 @@ def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Fi
                 detail = f"the apiserver can't resolve {some(names)}. It dials by name because of {types}."
                 yield Finding("apiserver_cannot_resolve", detail, fix, host)
         for node in nodes:
-            if node.status in ("wrong_node", "bad_certificate"):
+            if node.status in (Status.WRONG_NODE, Status.BAD_CERTIFICATE):
                 row = named.get(node.target)
                 yield _misled(node, host, row is not None and not set(row.addresses).isdisjoint(node.internal_ips))
-        silent = [node for node in nodes if node.status == "down"]
+        silent = [node for node in nodes if node.status == Status.DOWN]
         for node in silent:
             if _should_answer(node, expected_down):
                 yield _out_of_reach(node, host, named.get(node.name))
         if down := [node.name for node in silent if not _should_answer(node, expected_down)]:
             yield Finding("kubelet_down", f"the apiserver gets no answer from the kubelet of {some(down)}.", host=host)
-        if unchecked := [node for node in nodes if node.status == "unchecked"]:
+        if unchecked := [node for node in nodes if node.status == Status.UNCHECKED]:
             yield _not_checked(unchecked, host)
 
 
@@ -116,12 +118,14 @@ def need_for_names(checks: Mapping[str, ClusterInfo]) -> list[str] | None:
 
 
 def _misled(node: KubeletCheck, host: str, table_is_right: bool) -> Finding:
-    kind, detail = "apiserver_wrong_kubelet", f"{node.target} leads the apiserver to the kubelet of {node.answered_by}."
+    kind = "apiserver_wrong_kubelet"
+    detail = f"{node.target} leads the apiserver to the kubelet of {node.answered_by}."
     fix = f"{SCALE} -e etchosts_on_conflict=remove"
     if not table_is_right:
         fix = f"correct the address of {node.name} in the inventory, and run {fix}"
-    if node.status == "bad_certificate":
-        kind, detail = "kubelet_certificate_rejected", f"the apiserver rejects the kubelet of {node.name}: {node.error}"
+    if node.status == Status.BAD_CERTIFICATE:
+        kind = "kubelet_certificate_rejected"
+        detail = f"the apiserver rejects the kubelet of {node.name}: {node.error}"
         fix = f"see that {node.target} leads to that node, and that its kubelet's serving certificate has that name"
     if node.stale_connection:
         detail += " Its hosts file is right by now, but it keeps its old connection until it restarts."

@@ -12,6 +12,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import AD_HOC, RERUN, SCALE
+from ...module_utils._visit.records import Stage
+from .._table.plan import Playbook
 
 _FLAGS = {"become": "-b", "become_ask_pass": "-K", "ask_pass": "-k", "ask_vault_pass": "-J"}
 _OPTIONS = {
@@ -61,24 +63,27 @@ class Invocation(NamedTuple):
 
     def commands(self, playbook: str, stages: Collection[str], ours: Collection[str]) -> dict[str, Sequence[str]]:
         """Return the words for each placeholder. `ours` are the variables whose values may be shown."""
-        given, options = self.arguments, kept_options(self.arguments, ours)
+        given = self.arguments
+        options = kept_options(self.arguments, ours)
         same = ["ansible-playbook", *options, *map(_short, given.get("args", ())), *self._to_stay_in_cluster(options)]
         for option, tags in (("--tags", given.get("tags")), ("--skip-tags", given.get("skip_tags"))):
-            same += [option, ",".join(sorted(tags))] if tags and (option, *tags) != ("--tags", "all") else []
+            if tags and (option, *tags) != ("--tags", "all"):
+                same += [option, ",".join(sorted(tags))]
         plain = ["ansible-playbook", *options, self.scale]
         # Before the user's own -e, which outranks what their playbook sets.
         variables = {**self.variables, **self._cluster_variable(options)}
-        plain[1:1] = ["-e", json.dumps(variables)] if variables else []
+        if variables:
+            plain[1:1] = ["-e", json.dumps(variables)]
         if self.folder and self.folder != os.getcwd():
             environment = ["env", f"ANSIBLE_PLAYBOOK_DIR={_short(self.folder)}"]
             plain = environment + plain
             same = environment + same if self.is_ours else same
         if self.folder:
             options = [*options, "--playbook-dir", os.path.relpath(self.folder)]
-        if playbook in ("audit", "preview"):
+        if playbook in (Playbook.AUDIT, Playbook.PREVIEW):
             mend = plain
-        elif self.is_ours and playbook == "scale":
-            mend = plain + _NO_RESTART * ("restart" not in stages)
+        elif self.is_ours and playbook == Playbook.SCALE:
+            mend = plain if Stage.RESTART in stages else plain + _NO_RESTART
         else:
             mend = same
         dry = [f"--{flag}" for flag in ("check", "diff") if given.get(flag)]
@@ -115,11 +120,13 @@ def kept_options(arguments: Mapping[str, Any], ours: Collection[str]) -> list[st
     words = []
     for key, option in _OPTIONS.items():
         given = arguments.get(key) or ()
-        for value in [given] if isinstance(given, str) else given:
+        given_values = [given] if isinstance(given, str) else given
+        for value in given_values:
+            shown = value
             if not _is_harmless(key, value, ours):
                 # Pasted as it is, this stops Ansible. Without the @, it would run on without the variable.
-                value = "@(as before)" if key == "extra_vars" else "(as before)"
-            words += [option, _short(value) if key == "inventory" else value]
+                shown = "@(as before)" if key == "extra_vars" else "(as before)"
+            words += [option, _short(shown) if key == "inventory" else shown]
     for key, usual in _USUAL.items():
         if arguments.get(key, usual) != usual:
             words += [f"--{key.replace('_', '-')}", arguments[key]]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ...module_utils._base.finding import SCALE, Finding
 from ...module_utils._base.records import unpacked
 from ...module_utils._dns.records import DnsResult
-from .._table.plan import Plan
+from .._table.plan import Plan, Playbook
 from . import changes
 from .format import CoreDns
 from .run import Run
@@ -17,7 +17,7 @@ from .run import Run
 
 def is_due(plan: Plan) -> bool:
     """Whether the run looks for our entries. All do, whatever the variable says, but an uninstall of some nodes."""
-    return plan.scope.playbook != "uninstall" or plan.covers_all_nodes
+    return plan.scope.playbook is not Playbook.UNINSTALL or plan.covers_all_nodes
 
 
 def control_plane_for_dns(run: Run, task_host: str, answered: str | None) -> str:
@@ -42,7 +42,7 @@ def dns_findings(run: Run) -> Iterator[Finding]:
     causes = "".join(f" {host}: {result.unavailable.rstrip('.')}." for host, result in results.items())
     detail = f"CoreDNS was not looked at, since no control plane could reach the API.{causes}"
     if run.plan.coredns is None:
-        if results and run.playbook == "uninstall":
+        if results and run.playbook is Playbook.UNINSTALL:
             yield Finding("check_skipped", detail)
     elif results or run.lost or not _on_scratch_files(run):
         yield Finding("dns_failed", detail, f"run {SCALE} with a control plane that is up")

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, Finding
+from ...module_utils._control.outcome import Outcome
 from ...module_utils._hosts.conflicts import Conflict
 from ...module_utils._nodefile.findings import fix_in_another_block
-from ...module_utils._pods.refresh import PodState
+from ...module_utils._pods.refresh import PodState, State
 from ...module_utils._visit.answers import ApiState
 from ...module_utils._visit.records import Stage
 from .._table import rows
@@ -65,21 +66,26 @@ def _about_the_decision(run: Run) -> Iterator[Graded]:
     # An audit shows a large loss as the drift that it is.
     yield from (Graded(refusal, ERROR) for refusal in decision.refusals if writes or refusal.kind != "loss_guard")
     visited = [*run.written, *run.audited]
-    for finding in decision.findings if visited else ():
+    if not visited:
+        return
+    for finding in decision.findings:
         if finding.kind == "entry_missing":
             for node in visited:
                 yield Graded(finding._replace(host=node), ERROR if _owes_every_name(run, node) else None)
         else:
             yield Graded(finding)
     stamp = Brief.of(run.plan).stamp.table if run.written and run.plan.scope.is_role else None
-    for node in run.written if stamp else ():
-        if run.logs[node].last_visit.stamp.table != stamp:
+    for node in run.written:
+        if stamp and run.logs[node].last_visit.stamp.table != stamp:
             detail = "it was written before another node showed a line that belongs in the table."
             yield Graded(Finding("left_out", detail, "run the playbook kubehosts.cluster.scale", node), WARNING)
 
 
 def _about_the_api(run: Run) -> Iterator[Graded]:
-    """A cluster that exists and could not be asked fails a run that verifies. One that is not built yet does not."""
+    """Yield what the run has to say about asking the cluster.
+
+    A cluster that exists and could not be asked fails a run that verifies. One that is not built yet does not.
+    """
     cluster = run.plan.cluster
     has_answered = any(check.available for check in run.checks.values())
     severity = ERROR if Stage.VERIFY in run.stages and not has_answered and not run.stopped else WARNING
@@ -115,12 +121,11 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
         # The other nodes keep their names, which is what a limit is for here.
         yield from _about_missed(run, "the node was not updated")
         return
-    outside, severity = (
-        f"the node was not {'checked' if run.read_only else 'updated'}",
-        None if Stage.VERIFY in run.stages else WARNING,
-    )
+    outside = f"the node was not {'checked' if run.read_only else 'updated'}"
+    severity = None if Stage.VERIFY in run.stages else WARNING
     no_visit = run.stages and run.stages <= {Stage.RESTART, Stage.RESTART_WORKER, Stage.RECONNECT, Stage.DNS}
-    for node in run.control_planes if no_visit else run.active:
+    expected = run.control_planes if no_visit else run.active
+    for node in expected:
         if node not in run.in_play and node not in run.lost and node not in selection.known_down:
             left_out = Finding("left_out", f"{outside}, since it is outside --limit or the play's hosts.", host=node)
             faults = list(_about_follower(run, node))
@@ -152,7 +157,7 @@ def _about_follower(run: Run, node: str) -> Iterator[Graded]:
         *map(Graded, (*visit.file.findings, *visit.findings)),
         *_about_conflicts(run, node, visit.file.conflicts, written=False),
         *(Graded(finding) for group in changes.grouped({node: visit.file}) for finding in changes.drift(group)),
-        *(found for pod in visit.pods for found in _about_pod(pod, repairs=False, severity=None)),
+        *(about_pod for pod in visit.pods for about_pod in _about_pod(pod, repairs=False, severity=None)),
     ]
     for finding, severity in graded:
         if (severity or KINDS[finding.kind].writing) == ERROR:
@@ -171,8 +176,9 @@ def _about_files(run: Run) -> Iterator[Graded]:
     for node, file in run.written.items():
         for finding in file.findings:
             if finding.kind in _MENDED_BY_WRITING:
-                finding = Finding(finding.kind, finding.detail + _MENDED_BY_WRITING[finding.kind], "")
-            yield Graded(finding._replace(host=node))
+                yield Graded(Finding(finding.kind, finding.detail + _MENDED_BY_WRITING[finding.kind], "", node))
+            else:
+                yield Graded(finding._replace(host=node))
         yield from _about_conflicts(run, node, file.conflicts, written=True)
     for node, file in run.audited.items():
         yield from (Graded(finding._replace(host=node)) for finding in file.findings)
@@ -191,9 +197,9 @@ def misleading_conflicts(plan: Plan, node: str, conflicts: Iterable[Conflict]) -
     named = rows.by_name(row for row in plan.hosts if row.owner in nodes)
     unlisted = set(plan.cluster.unlisted_nodes)
     return [
-        one
-        for one in conflicts
-        if one.name in unlisted or (one.name in named and not named[one.name].is_at([one.address]))
+        conflict
+        for conflict in conflicts
+        if conflict.name in unlisted or (conflict.name in named and not named[conflict.name].is_at([conflict.address]))
     ]
 
 
@@ -215,7 +221,8 @@ def _about_pods(run: Run, log: Log) -> Iterator[Graded]:
     for result in log.results:
         yield from map(Graded, (*result.findings, *(result.visit.findings if result.visit else ())))
         repairs = not {Stage.REFRESH, Stage.REFRESH_APISERVER}.isdisjoint(result.stages)
-        for pod in result.visit.pods if result.visit else ():
+        pods = result.visit.pods if result.visit else ()
+        for pod in pods:
             if not (pod.apiserver and log.apiserver_restarted):
                 yield from _about_pod(pod, repairs, None if repairs else severity)
                 apiserver_is_named |= pod.apiserver and not pod.in_sync
@@ -226,10 +233,10 @@ def _about_pods(run: Run, log: Log) -> Iterator[Graded]:
 def _about_pod(pod: PodState, repairs: bool, severity: str | None) -> Iterator[Graded]:
     name = f"{pod.namespace}/{pod.name}".lstrip("/")
     if not pod.in_sync or (pod.repaired and not repairs):
-        cause = "an orphaned mount of" if pod.state == "orphaned" else "a stale copy of"
+        cause = "an orphaned mount of" if pod.state == State.ORPHANED else "a stale copy of"
         fix = None if pod.in_sync else pod.action
         yield Graded(Finding("stale_pod", f"{name} has {cause} the hosts file.", fix), severity)
-    elif pod.state == "orphaned" and not pod.repaired:
+    elif pod.state == State.ORPHANED and not pod.repaired:
         detail = f"{name} has the right names, but its mount is cut off from the node's file."
         yield Graded(Finding("orphaned_mount", detail, pod.action))
 
@@ -238,6 +245,6 @@ def _about_restarts(log: Log) -> Iterator[Graded]:
     for result in log.results:
         for note in (*(result.restart.notes if result.restart else ()), *(result.check.notes if result.check else ())):
             yield Graded(Finding("kubeconfig_passed_over", note))
-        if result.restart and result.restart.outcome in ("skipped", "down"):
-            severity = NOTE if result.restart.outcome == "skipped" else WARNING
+        if result.restart and result.restart.outcome in (Outcome.SKIPPED, Outcome.DOWN):
+            severity = NOTE if result.restart.outcome == Outcome.SKIPPED else WARNING
             yield Graded(Finding("restart_skipped", result.restart.reason), severity)

@@ -20,11 +20,12 @@ class PeerOptions(NamedTuple):
 
 
 def peer_options(run: Run, host: str) -> PeerOptions:
-    selection, rows = run.plan.selection, {row.owner: row for row in run.plan.hosts if row.addresses}
+    selection = run.plan.selection
+    rows = {row.owner: row for row in run.plan.hosts if row.addresses}
     others = [other for other in run.control_planes if other != host]
     doubts = {
         "is listed in etchosts_known_down": [other for other in others if other in selection.known_down],
-        "was unreachable or failed in this run": [one for one in others if one in run.lost],
+        "was unreachable or failed in this run": [peer for peer in others if peer in run.lost],
         "has no known address": [other for other in others if other not in rows],
     }
     # With no group to go by, a host that was not looked at may be a control plane, and only the API can tell.

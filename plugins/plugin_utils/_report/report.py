@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._base.records import unpacked
+from ...module_utils._control.outcome import Outcome
 from ...module_utils._visit.records import Stage
 from .._table.plan import Playbook
 from . import changes
@@ -30,7 +31,8 @@ from .run import Run
 
 
 def make_report(run: Run) -> Report:
-    plan, drift = run.plan, changes.grouped(run.audited)
+    plan = run.plan
+    drift = changes.grouped(run.audited)
     findings = _grouped(run, grade(run, drift))
     rows = (
         [] if plan.errors or run.playbook is Playbook.UNINSTALL else [*plan.hosts, *plan.load_balancer, *plan.services]
@@ -88,7 +90,8 @@ def _nodes(run: Run) -> dict[str, list[str]]:
         else:
             state = "changed" if node in run.written and run.written[node].changed else "unchanged"
         states[state].append(node)
-    in_table, listed = {row.owner for row in run.plan.hosts}, set(selection.listed)
+    in_table = {row.owner for row in run.plan.hosts}
+    listed = set(selection.listed)
     return {
         **states,
         "known_down": list(selection.known_down),
@@ -104,8 +107,8 @@ def _lost_names(run: Run) -> list[LostNames]:
     for node, file in run.written.items():
         if file.unresolved:
             alike[file.unresolved].append(node)
-    ranked = sorted(alike.items(), key=lambda item: -len(item[1]))
-    return [{"nodes": nodes, "names": unpacked(names)} for names, nodes in ranked]
+    groups: list[LostNames] = [{"nodes": nodes, "names": unpacked(names)} for names, nodes in alike.items()]
+    return sorted(groups, key=lambda group: -len(group["nodes"]))
 
 
 def _restarted(run: Run) -> Iterator[RestartedService]:
@@ -116,7 +119,7 @@ def _restarted(run: Run) -> Iterator[RestartedService]:
     ):
         for node, log in run.logs.items():
             restart = log.restart(stage)
-            if restart and restart.outcome == "restarted":
+            if restart and restart.outcome == Outcome.RESTARTED:
                 yield {"node": node, "what": what, "downtime": restart.downtime}
 
 
@@ -124,7 +127,8 @@ def _refreshed(run: Run) -> Iterator[RefreshedPod]:
     for stage in (Stage.REFRESH, Stage.REFRESH_APISERVER):
         for node, log in run.logs.items():
             visit = log.visit(stage)
-            for pod in visit.pods if visit else ():
+            pods = visit.pods if visit else ()
+            for pod in pods:
                 if pod.repaired and not (pod.apiserver and log.apiserver_restarted):
                     yield {"node": node, "namespace": pod.namespace, "name": pod.name}
 
@@ -155,17 +159,15 @@ def _with_full_stop(detail: str) -> str:
 def _grouped(run: Run, graded: Iterable[Graded]) -> list[GradedFinding]:
     ignored = run.plan.ignored_kinds if run.playbook is Playbook.AUDIT else []
     groups: dict[tuple[str, str, str, str], dict[str, None]] = defaultdict(dict)
-    for finding, severity in graded:
+    for finding, given_severity in graded:
         kind = KINDS[finding.kind]
         if finding.kind not in ignored:
-            severity = severity or (kind.read_only if run.read_only else kind.writing)
+            severity = given_severity or (kind.read_only if run.read_only else kind.writing)
             fix = kind.fix if finding.fix is None else finding.fix
-            groups[severity, finding.kind, _with_full_stop(finding.detail), fix] |= (
-                {finding.host: None} if finding.host else {}
-            )
-    order = list(KINDS)
-    ranked = sorted(groups.items(), key=lambda item: (SEVERITIES.index(item[0][0]), order.index(item[0][1])))
-    return [
+            hosts = groups[severity, finding.kind, _with_full_stop(finding.detail), fix]
+            if finding.host:
+                hosts[finding.host] = None
+    findings: list[GradedFinding] = [
         {
             "kind": kind,
             "severity": severity,
@@ -173,5 +175,7 @@ def _grouped(run: Run, graded: Iterable[Graded]) -> list[GradedFinding]:
             "detail": detail,
             "fix": fill(fix, run.plan.scope.commands, [*nodes]),
         }
-        for (severity, kind, detail, fix), nodes in ranked
+        for (severity, kind, detail, fix), nodes in groups.items()
     ]
+    order = list(KINDS)
+    return sorted(findings, key=lambda group: (SEVERITIES.index(group["severity"]), order.index(group["kind"])))

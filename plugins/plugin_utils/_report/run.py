@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import from_wire, list_of, record_of
+from ...module_utils._control.outcome import Outcome
 from ...module_utils._control.records import ClusterInfo, RestartResult
+from ...module_utils._distros.detect import ApiserverState
 from ...module_utils._dns.records import DnsResult
 from ...module_utils._guard.next_revision import StoreResult
 from ...module_utils._guard.state import GuardResult
@@ -113,12 +115,12 @@ class Log(NamedTuple):
         return next((result for result in reversed(self.results) if stage in result.stages), None)
 
     def visit(self, stage: Stage) -> NodeResult | None:
-        found = (result.visit for result in reversed(self.results) if stage in result.stages)
-        return next(filter(None, found), None)
+        visits = (result.visit for result in reversed(self.results) if stage in result.stages)
+        return next(filter(None, visits), None)
 
     def restart(self, stage: Stage) -> RestartResult | None:
-        found = (result.restart for result in reversed(self.results) if stage in result.stages)
-        return next(filter(None, found), None)
+        restarts = (result.restart for result in reversed(self.results) if stage in result.stages)
+        return next(filter(None, restarts), None)
 
     def errand(self, purpose: Purpose) -> ErrandResult | None:
         errands = (result.errand for result in reversed(self.results))
@@ -135,16 +137,6 @@ class Log(NamedTuple):
         return lacked and not self.apiserver_restarted
 
     @property
-    def needs_restart(self) -> bool:
-        """Whether the roll has to look at this node. It has if no visit has."""
-        visit = self.visit(Stage.REFRESH) or self.visit(Stage.VERIFY)
-        if visit is None:
-            return True
-        if visit.kind is None:
-            return False
-        return self.apiserver_lacked_names or visit.apiserver_stale or visit.kind.apiserver != "running"
-
-    @property
     def check(self) -> ClusterInfo | None:
         return next(filter(None, (result.check for result in reversed(self.results))), None)
 
@@ -158,22 +150,22 @@ class Log(NamedTuple):
         """Whether one runs or is set up there. None if nobody has looked."""
         for result in reversed(self.results):
             if result.visit and result.visit.kind:
-                return result.visit.kind.apiserver != "none"
+                return result.visit.kind.apiserver != ApiserverState.NONE
             if result.restart and Stage.RESTART in result.stages:
-                return result.restart.outcome != "absent"
+                return result.restart.outcome != Outcome.ABSENT
         return None
 
     @property
     def apiserver_restarted(self) -> bool:
         restarts = (self.restart(stage) for stage in (Stage.RESTART, Stage.RECONNECT))
-        return any(restart and restart.outcome == "restarted" for restart in restarts)
+        return any(restart and restart.outcome == Outcome.RESTARTED for restart in restarts)
 
     @property
     def apiserver_stale(self) -> bool | None:
         """Whether its copy still waits for a restart or a refresh. None if nobody has looked."""
         for result in reversed(self.results):
             if result.restart and Stage.RESTART in result.stages:
-                if result.restart.outcome not in ("skipped", "down"):
+                if result.restart.outcome not in (Outcome.SKIPPED, Outcome.DOWN):
                     return False
             elif result.visit and set(result.stages) != {Stage.WRITE}:
                 return result.visit.apiserver_stale
@@ -186,7 +178,9 @@ NODE_STAGES = {Stage.WRITE, Stage.REFRESH, Stage.VERIFY}
 
 class Run:
     def __init__(self, plan: Plan, logs: Mapping[str, Log]) -> None:
-        self.plan, self.check_mode, self.playbook = plan, plan.scope.check_mode, plan.scope.playbook
+        self.plan = plan
+        self.check_mode = plan.scope.check_mode
+        self.playbook = plan.scope.playbook
         self.logs = {node: logs.get(node, Log()) for node in sorted(plan.selection.nodes)}
         down = set(plan.selection.known_down)
         self.active = [node for node in plan.selection.nodes if node not in down]
@@ -218,18 +212,13 @@ class Run:
         return [node for node in self.active if node in self.in_play and node not in self.lost]
 
     @cached_property
-    def roll_is_due(self) -> bool:
-        """All take part if one has to, since a killed run may still be at work on one that looks current."""
-        logs = (self.logs[node] for node in self.reachable)
-        return any(log.needs_restart for log in logs if log.has_apiserver is not False)
-
-    @cached_property
     def missed(self) -> set[str]:
         """The play's nodes on which a stage never ran: Ansible drops a host that failed earlier without a word."""
         on_control_planes = {Stage.CHECK_APISERVER} if Stage.VERIFY in self.plan.scope.stages else set()
         if Stage.RESTART in self.plan.scope.stages and self.stages.isdisjoint(NODE_STAGES):
             on_control_planes.add(Stage.RESTART)
-        control_planes, on_all = set(self.control_planes), self.stages & NODE_STAGES
+        control_planes = set(self.control_planes)
+        on_all = self.stages & NODE_STAGES
         return {
             node
             for node in self.reachable
@@ -274,7 +263,7 @@ class Run:
     def shows_a_cluster(self) -> bool:
         """Whether a visit has found a kubelet or an apiserver."""
         kinds = (log.last_visit.visit.kind for log in self.logs.values() if log.last_visit.visit)
-        return any(kind and (kind.kubelet or kind.apiserver != "none") for kind in kinds)
+        return any(kind and (kind.kubelet or kind.apiserver != ApiserverState.NONE) for kind in kinds)
 
     @property
     def shows_no_cluster(self) -> bool:

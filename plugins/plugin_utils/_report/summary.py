@@ -10,7 +10,7 @@ from itertools import groupby
 
 from ...module_utils._base.errors import count, some
 from ...module_utils._base.finding import Finding
-from .._table.plan import Plan
+from .._table.plan import Plan, Playbook
 from . import changes
 from .format import NODE_STATES, GradedFinding, Report, RestartedService
 from .kinds import ERROR, KINDS, WARNING
@@ -24,16 +24,16 @@ def summary(report: Report) -> list[str]:
     invalid = [finding for finding in findings if finding["kind"] == "invalid_inventory"]
     if invalid:
         return inventory_errors(
-            Finding(found["kind"], found["detail"], host=host) for found in invalid for host in found["nodes"] or [""]
+            Finding(error["kind"], error["detail"], host=host) for error in invalid for host in error["nodes"] or [""]
         )
     skipped = "".join(f" {check}." for check in report["skipped_checks"])
-    if report["playbook"] == "preview":
+    if report["playbook"] == Playbook.PREVIEW:
         return list(_findings(findings))
     if any(finding["kind"] == "nothing_ran" for finding in findings):
         return ["No node was looked at.", *_findings(findings)]
     if _was_refused(report):
         return ["The run was refused, and nothing was written.", *_findings(findings)]
-    if report["playbook"] == "audit":
+    if report["playbook"] == Playbook.AUDIT:
         return [
             *_need_for_names(report),
             _verdict(report, findings) + skipped,
@@ -43,7 +43,7 @@ def summary(report: Report) -> list[str]:
     dry = (
         ["This was a dry run, so nothing was touched. A real run would end like this:"] if report["check_mode"] else []
     )
-    need = _need_for_names(report) if report["playbook"] == "uninstall" else ()
+    need = _need_for_names(report) if report["playbook"] == Playbook.UNINSTALL else ()
     return [*need, *dry, _headline(report) + skipped, *_work(report), *_bystanders(report), *_findings(findings)]
 
 
@@ -57,9 +57,14 @@ def failures(report: Report) -> dict[str, str]:
     """Say for each host why the run fails. The empty name stands for the run as a whole."""
     kinds: dict[str, dict[str, None]] = defaultdict(dict)
     for finding in report["findings"]:
-        for host in (finding["nodes"] or [""]) if finding["severity"] == ERROR else ():
+        if finding["severity"] != ERROR:
+            continue
+        for host in finding["nodes"] or [""]:
             kinds[host][finding["kind"]] = None
-    return {host: "; ".join(f"{kind} ({host})" if host else kind for kind in own) + "." for host, own in kinds.items()}
+    return {
+        host: "; ".join(f"{kind} ({host})" if host else kind for kind in its_kinds) + "."
+        for host, its_kinds in kinds.items()
+    }
 
 
 def causes(report: Report) -> str:
@@ -71,7 +76,9 @@ def inventory_errors(errors: Iterable[Finding]) -> list[str]:
     """List every error. This list is never cut short, so that one pass over the inventory mends it."""
     hosts: dict[str, list[str]] = defaultdict(list)
     for error in errors:
-        hosts[error.detail] += [error.host] if error.host else []
+        its_hosts = hosts[error.detail]
+        if error.host:
+            its_hosts.append(error.host)
     lines = [f"{some(names)}: {detail}" if names else detail for detail, names in hosts.items()]
     return [f"The inventory has {count(len(lines), 'error')}. Nothing was written.", *lines]
 
@@ -90,8 +97,9 @@ def preview(plan: Plan) -> list[str]:
             lines.append(f"# {row.owner}: {what}. So far: {' '.join([*row.addresses, *row.names]) or 'nothing'}")
             continue
         role = "" if row.owner in nodes or row in plan.load_balancer else ", not a node"
-        for address, source in row.addresses.items():
-            source += " unless its facts or its Node give another" if row.owner in plan.needs_facts else ""
+        doubt = " unless its facts or its Node give another" if row.owner in plan.needs_facts else ""
+        for address, likely_source in row.addresses.items():
+            source = likely_source + doubt
             origin = source if source == row.owner else f"{row.owner}, from {source}{role}"
             lines.append(f"{address} {' '.join(row.names)}  # {origin}")
     lines += [f"{line}  # etchosts_extra_entries, on {count(number, 'node')}" for line, number in plan.extra.items()]
@@ -117,13 +125,13 @@ def _need_for_names(report: Report) -> Iterator[str]:
 
 def _verdict(report: Report, findings: Sequence[GradedFinding]) -> str:
     numbers = {severity: sum(finding["severity"] == severity for finding in findings) for severity in (ERROR, WARNING)}
-    found = ", ".join(count(number, severity) for severity, number in numbers.items() if number)
+    problems = ", ".join(count(number, severity) for severity, number in numbers.items() if number)
     if unseen := report["not_looked_at"]:
         return (
-            f"Audit of {_total(report)}: {found or 'these are in order'}. It could not look at {some(unseen, 40)},"
+            f"Audit of {_total(report)}: {problems or 'these are in order'}. It could not look at {some(unseen, 40)},"
             " which the inventory lacks."
         )
-    return f"Audit of {_total(report)}: {found or 'no problems'}."
+    return f"Audit of {_total(report)}: {problems or 'no problems'}."
 
 
 def _headline(report: Report) -> str:
@@ -143,7 +151,7 @@ def _bystanders(report: Report) -> Iterator[str]:
 
 
 def _work(report: Report) -> Iterator[str]:
-    if report["playbook"] == "uninstall":
+    if report["playbook"] == Playbook.UNINSTALL:
         # One list, though most nodes keep their own name on another line. The report has each node's.
         if gone := sorted({name for group in report["no_longer_resolve"] for name in group["names"]}):
             cleaned = [node for group in report["no_longer_resolve"] for node in group["nodes"]]
@@ -190,7 +198,8 @@ def _findings(findings: Sequence[GradedFinding]) -> Iterator[str]:
 def _first_few_of_each_kind(findings: Sequence[GradedFinding]) -> Iterator[GradedFinding]:
     for _key, group in groupby(findings, lambda finding: (finding["severity"], finding["kind"])):
         alike = list(group)
-        shown, rest = alike[:MOST_GROUPS], alike[MOST_GROUPS:]
+        shown = alike[:MOST_GROUPS]
+        rest = alike[MOST_GROUPS:]
         yield from shown
         if rest:
             nodes = list(dict.fromkeys(node for finding in rest for node in finding["nodes"]))

@@ -80,8 +80,11 @@ def _both_writes(first: FileResult, second: FileResult) -> FileResult:
     added: set[tuple[str, ...]] = set()
     removed: set[tuple[str, ...]] = set()
     for changes in (unpacked(file.changes) for file in (first, second) if file.changes):
-        now_added, now_removed = set(map(tuple, changes["added"])), set(map(tuple, changes["removed"]))
-        added, removed = (added - now_removed) | (now_added - removed), (removed - now_added) | (now_removed - added)
+        now_added = set(map(tuple, changes["added"]))
+        now_removed = set(map(tuple, changes["removed"]))
+        net_added = (added - now_removed) | (now_added - removed)
+        removed = (removed - now_added) | (now_removed - added)
+        added = net_added
     return second._replace(
         changed=first.changed or second.changed,
         changes=packed({"added": sorted(added), "removed": sorted(removed)}) if added or removed else "",

@@ -38,14 +38,17 @@ def correct_addresses(
     nodes: Sequence[Member], variables: Mapping[str, Variables], answers: Answers, groups: Groups
 ) -> None:
     """Put a better address in place of each that was only taken from Ansible's connection."""
-    kubespray, discovered, doubtful = is_kubespray(groups), set(groups.get("kubehosts_discovered", ())), []
+    kubespray = is_kubespray(groups)
+    discovered = set(groups.get("kubehosts_discovered", ()))
+    doubtful = []
     for node in nodes:
         if node.host in discovered and (fresh := answers.uncached.get(node.host)):
             if set(fresh) != set(node.addresses):
                 node.addresses = dict.fromkeys(sorted(fresh, key=lambda address: ":" in address), INTERNAL_IP)
         elif (guess := node.guessed_address()) and node.addresses[guess] != DEFAULT_ROUTE:
             internal = next((answers.nodes[name] for name in node.all_names() if name in answers.nodes), ())
-            doubtful += [] if guess in internal else [(node, guess, internal)]
+            if guess not in internal:
+                doubtful.append((node, guess, internal))
     routes = {node.host: _default_route(node, variables[node.host], answers) for node, *_rest in doubtful if kubespray}
     # Behind NAT, as under Vagrant, every host has the same.
     users = Counter([*routes.values(), *(address for node in nodes for address in node.addresses)])
@@ -57,7 +60,7 @@ def correct_addresses(
 
 
 def _default_route(node: Member, variables: Variables, answers: Answers) -> str | None:
-    """Kubespray gives kubelet this address, and never ansible_host."""
+    """Return the address of the node's default route. Kubespray gives kubelet this address, and never ansible_host."""
     with suppress(InvalidError):
         ipv4 = variables.get("ipv4_stack", values.flag) is not False
         route = variables.fact("default_ipv4" if ipv4 else "default_ipv6")
@@ -69,14 +72,14 @@ def _default_route(node: Member, variables: Variables, answers: Answers) -> str 
 def _check_interfaces(
     node: Member, guess: str, internal: Sequence[str], variables: Variables, answers: Answers
 ) -> None:
-    own = [address for family in "46" for address in variables.fact(f"all_ipv{family}_addresses") or ()]
+    on_interfaces = [address for family in "46" for address in variables.fact(f"all_ipv{family}_addresses") or ()]
     candidates = sorted(internal, key=lambda address: not same_family(address, guess))
-    if not own and node.host not in answers.gathered:
+    if not on_interfaces and node.host not in answers.gathered:
         node.unconfirmed = True
-    elif not own or guess in own:
+    elif not on_interfaces or guess in on_interfaces:
         return
     else:
-        candidates = [address for address in candidates if address in own]
+        candidates = [address for address in candidates if address in on_interfaces]
         # With the API down, the files may well have an InternalIP that an earlier run found.
         node.unconfirmed |= answers.api_is_down
     if candidates:
@@ -84,7 +87,7 @@ def _check_interfaces(
 
 
 def _replace(node: Member, guess: str, address: str, source: str) -> None:
-    others = {one: its_source for one, its_source in node.addresses.items() if one != guess}
+    others = {kept: its_source for kept, its_source in node.addresses.items() if kept != guess}
     if not any(same_family(address, other) for other in others):
         node.addresses = dict(sorted({address: source, **others}.items(), key=lambda item: ":" in item[0]))
 

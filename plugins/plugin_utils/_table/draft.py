@@ -54,7 +54,9 @@ class Draft(NamedTuple):
             common_extra=_common(extras),
             max_loss=max(limits, key=lambda limit: loss_limit(limit, "etchosts_max_loss")),
             guard=_any_of(desired.guard for desired in leaders),
-            follow_nodes=list(dict.fromkeys(pattern for own in patterns for pattern in own)) if patterns else None,
+            follow_nodes=list(dict.fromkeys(pattern for of_node in patterns for pattern in of_node))
+            if patterns
+            else None,
             follow_cluster=_any_of(False if desired.guard is False else desired.follow_cluster for desired in nodes),
         )
 

@@ -215,5 +215,8 @@ def _pattern(groups: Groups, names: Sequence[str]) -> str:
     """Return a pattern of the groups. One whose name has a pattern's separator in it is given by its hosts."""
     terms: list[str] = []
     for name in names:
-        terms += [name] if re.fullmatch(r"[\w.-]+", name) else groups[name]
+        if re.fullmatch(r"[\w.-]+", name):
+            terms.append(name)
+        else:
+            terms += groups[name]
     return ",".join(terms)

@@ -276,8 +276,10 @@ class Brief(NamedTuple):
 def _neutral_names(plan: Plan) -> list[str]:
     """Return the names that are no sign of this cluster's block. An NFS server is in many clusters' tables."""
     selection = plan.selection
-    own = {*selection.kubelets, *plan.joined} or set(selection.nodes if selection.nodes[1:] else selection.listed)
-    others = [*(row for row in plan.hosts if row.owner not in own), *plan.services, *plan.load_balancer]
+    cluster_nodes = {*selection.kubelets, *plan.joined} or set(
+        selection.nodes if selection.nodes[1:] else selection.listed
+    )
+    others = [*(row for row in plan.hosts if row.owner not in cluster_nodes), *plan.services, *plan.load_balancer]
     return [row.names[0] for row in others if row.names]
 
 

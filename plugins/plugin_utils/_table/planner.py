@@ -43,7 +43,7 @@ class Planner:
     """Reads every host's variables once. Faults in the inventory become findings, all of them, and never exceptions."""
 
     def __init__(self, inventory: Inventory, known: Vocabulary) -> None:
-        self.inventory, self.known = inventory, known
+        self.known = known
         self.findings: list[Finding] = []
         self.needs_facts: dict[str, bool] = {}
         self.answers = Answers()
@@ -53,7 +53,8 @@ class Planner:
                 f"the inventory has {size} hosts, and the limit is {MAX_HOSTS}. Use one inventory for each cluster."
             )
             self.findings.append(invalid(detail))
-            self.inventory = inventory = inventory._replace(groups={"all": []})
+            inventory = inventory._replace(groups={"all": []})
+        self.inventory = inventory
         self.variables = {str(host): inventory.variables(host) for host in inventory.groups["all"]}
         self._refuse_byte_order_mark()
         self.selection = select(inventory, self.variables, self.findings)
@@ -82,13 +83,13 @@ class Planner:
         self.answers = answers
         plan = self._plan_to_uninstall() if uninstalling else self._plan_to_write()
         joined = plan.hosts_at(answers.nodes.items(), self.selection.listed)
-        found = [host for host in self.selection.writable(joined) if host not in self.nodes]
+        found_in_api = [host for host in self.selection.writable(joined) if host not in self.nodes]
         return plan._replace(
-            selection=add_nodes_found_in_api(self.selection, found),
+            selection=add_nodes_found_in_api(self.selection, found_in_api),
             joined=joined,
-            kept_out=found if self.selection.nodes_chosen else [],
+            kept_out=found_in_api if self.selection.nodes_chosen else [],
             kubespray=self.kubespray,
-            restarts_workers=any("rolling_restart_workers" in own.names for own in self.variables.values()),
+            restarts_workers=any("rolling_restart_workers" in of_host.names for of_host in self.variables.values()),
             report_path=self._report_path(),
             coredns=self.settings.get("etchosts_coredns", values.flag),
             findings=list(dict.fromkeys(self.findings)),
@@ -97,11 +98,11 @@ class Planner:
     @cached_property
     def services(self) -> dict[str, Service]:
         """Those of etchosts_services, each under its "namespace/name"."""
-        found: dict[str, Service] = {}
+        by_key: dict[str, Service] = {}
         for service in self.settings.services():
             key = f"{service.namespace}/{service.name}"
-            found[key] = service._replace(aliases=(*found.get(key, service).aliases, *service.aliases))
-        return found
+            by_key[key] = service._replace(aliases=(*by_key.get(key, service).aliases, *service.aliases))
+        return by_key
 
     def _plan_to_uninstall(self) -> Plan:
         """Nothing that is wrong with an address matters. The rows only tell this cluster's block from another's."""
@@ -113,7 +114,8 @@ class Planner:
         return Plan(draft=Draft([self._row(member) for member in members]))
 
     def _plan_to_write(self) -> Plan:
-        domain, entry = self.settings.node_domain(self.kubespray), self.settings.load_balancer()
+        domain = self.settings.node_domain(self.kubespray)
+        entry = self.settings.load_balancer()
         balancer = row_rules.entry_rows("loadbalancer_apiserver", [entry] if entry else [])
         services = self._service_rows()
         options = self._node_options()
@@ -179,7 +181,7 @@ class Planner:
         order = sorted(self.selection.listed, key=lambda host: (host not in self.nodes, host.lower()))
         outsiders = group_rules.outsiders(self.inventory.groups)
         members = [self._derive(host, domain) for host in order]
-        members = [one for one in members if self._is_listed(one, one.host in outsiders)]
+        members = [candidate for candidate in members if self._is_listed(candidate, candidate.host in outsiders)]
         row_rules.drop_shared_labels(members, taken)
         nodes = [member for member in members if member.host in self.nodes]
         installers = Installers(self.variables, self._gathered, domain)
@@ -194,7 +196,7 @@ class Planner:
         return [member for member in members if member.host in self.nodes or member.all_names()]
 
     def _note_doubts(self, node: Member) -> None:
-        """Cached facts stand in only for a host that can't be asked."""
+        """Note whether the node has to be asked for its facts. Cached ones stand in only for one that can't be."""
         variables = self.variables[node.host]
         if node.host not in self._gathered and (node.unconfirmed or variables.used_cached_facts):
             self.needs_facts[node.host] = self.needs_facts.get(node.host) or variables.used_cached_facts_in_template
@@ -205,7 +207,9 @@ class Planner:
         return set(self.answers.gathered)
 
     def _derive(self, host: str, domain: str) -> Member:
-        return member_rules.derive(host, self.variables[host], domain, lambda one: self._connection_addresses[one] > 1)
+        return member_rules.derive(
+            host, self.variables[host], domain, lambda address: self._connection_addresses[address] > 1
+        )
 
     def _refuse_byte_order_mark(self) -> None:
         # Ansible's INI reader takes the mark for a part of the first word, so the first host would lose its variables.
@@ -234,7 +238,10 @@ class Planner:
                 self.findings.append(invalid(fault, node))
 
     def _is_listed(self, member: Member, outsider: bool) -> bool:
-        """A host that is no node, or that is the controller or a bastion too, may lack what a line needs."""
+        """Whether the host gets a line.
+
+        A host that is no node, or that is the controller or a bastion too, may lack what a line needs.
+        """
         faults = list(member.faults.values())
         if member.host in self.nodes:
             if not outsider or all(self._awaits_facts(member.host, fault) for fault in faults):
@@ -248,14 +255,20 @@ class Planner:
         return not faults
 
     def _row(self, member: Member) -> Row:
-        host, names, keep = member.host, member.all_names(), None
+        host = member.host
+        names = member.all_names()
+        keep = None
         if member.faults and member.names and "name" not in member.faults:
             keep = Keep(names)
         elif member.faults:
             keep = Keep(clues=[*member.addresses, *names, host])
         elif member.unconfirmed:
             keep = Keep(names, fallback=list(member.addresses))
-        others = [one for one in member_rules.kubelet_addresses(self.variables[host]) if one not in member.addresses]
+        others = [
+            address
+            for address in member_rules.kubelet_addresses(self.variables[host])
+            if address not in member.addresses
+        ]
         return Row(host, member.addresses, names, keep, others)
 
     def _node_options(self) -> dict[str, NodeOptions]:
@@ -282,18 +295,21 @@ class Planner:
         return [member.host for member in members if member.host in hosts and set(member.aliases) <= {member.host}]
 
     def _service_rows(self) -> list[Row]:
-        services, found = self.services, self.answers.services
+        services = self.services
+        cluster_ips = self.answers.services
         domain = self.settings.service_domain(self.kubespray) if services else ""
         rows = []
         for key, service in services.items():
             names = service.names(domain)
-            addresses = dict.fromkeys(map(values.any_address, (found or {}).get(key, ())), "the API")
-            rows.append(Row(key, addresses, names, Keep(names) if found is None else None))
-            if found is None:
+            addresses = dict.fromkeys(map(values.any_address, (cluster_ips or {}).get(key, ())), "the API")
+            rows.append(Row(key, addresses, names, Keep(names) if cluster_ips is None else None))
+            if cluster_ips is None:
                 detail = "no control plane's API was read, so the entries of etchosts_services stay as they were."
                 self.findings.append(Finding("services_kept", detail))
             elif not addresses:
-                state = "has no cluster IP (it is headless or an ExternalName)" if key in found else "does not exist"
+                state = (
+                    "has no cluster IP (it is headless or an ExternalName)" if key in cluster_ips else "does not exist"
+                )
                 self.findings.append(
                     invalid(f"etchosts_services lists {key}, which {state}. Fix it or take it off the list.")
                 )

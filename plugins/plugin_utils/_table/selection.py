@@ -67,9 +67,9 @@ def select(inventory: Inventory, hosts: Mapping[str, Variables], findings: list[
     return _Sorter(inventory, hosts, findings).selection()
 
 
-def add_nodes_found_in_api(selection: Selection, found: Sequence[str]) -> Selection:
+def add_nodes_found_in_api(selection: Selection, hosts_in_api: Sequence[str]) -> Selection:
     """Add the listed hosts that the cluster has as Nodes, unless etchosts_nodes has the last word."""
-    added = [] if selection.nodes_chosen else list(found)
+    added = [] if selection.nodes_chosen else list(hosts_in_api)
     nodes = {*selection.nodes, *added}
     reasons = {reason: [host for host in hosts if host not in added] for reason, hosts in selection.reasons.items()}
     return selection._replace(

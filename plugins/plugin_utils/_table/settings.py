@@ -57,7 +57,7 @@ class ClusterSettings:
         self._findings = findings
 
     def get(self, variable: str, parse: Callable[[Any], T]) -> T | None:
-        found: dict[str, tuple[T, list[str]]] = {}
+        opinions: dict[str, tuple[T, list[str]]] = {}
         for voices in ({"": self._overrides}, self._hosts):
             for host, variables in voices.items():
                 if variable not in variables.names:
@@ -68,18 +68,19 @@ class ClusterSettings:
                     self._findings.append(invalid(error, host))
                     continue
                 if value is not None:
-                    found.setdefault(repr(value), (value, []))[1].append(host)
-            if found:
+                    _value, its_hosts = opinions.setdefault(repr(value), (value, []))
+                    its_hosts.append(host)
+            if opinions:
                 break
-        if len(found) > 1:
+        if len(opinions) > 1:
             sides = "; ".join(
                 f"{values.quoted(self._hosts[hosts[0]].plain(variable))} on {some(hosts)}"
-                for _value, hosts in found.values()
+                for _value, hosts in opinions.values()
             )
             self._findings.append(
                 invalid(f"{variable} must be the same for the whole cluster, but is {sides}. Set it once.")
             )
-        return next((value for value, _hosts in found.values()), None)
+        return next((value for value, _hosts in opinions.values()), None)
 
     def kubernetes_domain(self, kubespray: bool) -> str | None:
         domain = self.get("dns_domain", _domain)
@@ -119,13 +120,13 @@ def node_options(variables: Variables, faults: list[InvalidError]) -> NodeOption
     """Read every option, and add what is wrong with them to `faults`."""
 
     def given(**fields: tuple[str, Callable[[Any], object]]) -> dict[str, Any]:
-        found = {}
+        parsed = {}
         for field, (variable, parse) in fields.items():
             try:
-                found[field] = variables.get(variable, parse) if variable in variables.names else None
+                parsed[field] = variables.get(variable, parse) if variable in variables.names else None
             except InvalidError as error:
                 faults.append(error)
-        return {field: value for field, value in found.items() if value is not None}
+        return {field: value for field, value in parsed.items() if value is not None}
 
     policies = given(
         marker=("etchosts_marker", values.marker),

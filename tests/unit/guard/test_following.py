@@ -74,6 +74,7 @@ def test_what_a_node_may_not_claim_and_a_status_update_cause_no_write(node, api,
     node.until(lambda: log.append(capfd.readouterr().err) or "Node worker-7 has the InternalIP" in "".join(log))
 
     node.stop()
+    log.append(capfd.readouterr().err)
     assert (followed(node), node.hosts.stat().st_mtime_ns) == (FIRST, written)
     assert "Node wiki claims the name wiki, which belongs to another line of the file" in "".join(log)
 

@@ -23,10 +23,13 @@ from ..._kubeapi.client import Api
 from ..cluster_table import StoredTable
 from .reporting import INFO, log
 
-# A burst of joins has ended when none has come for the first of these. One that goes on is cut after the second.
-QUIET_SECONDS, LONGEST_BURST = 5.0, 60.0
+# A burst of joins has ended when none has come for this long.
+QUIET_SECONDS = 5.0
+# One that goes on is cut after this.
+LONGEST_BURST = 60.0
 # Between two edits: 15 s for a small cluster, and about four minutes for 5,000 hosts.
-LEAST_SPACING, HOSTS_PER_SECOND = 15.0, 20
+LEAST_SPACING = 15.0
+HOSTS_PER_SECOND = 20
 
 
 class EditPacer:
@@ -106,7 +109,8 @@ def with_followed_nodes(corefile: Stored, stored: StoredTable) -> Edited:
         raise Error("CoreDNS would not load them, since its server block has no reload. Add that line to the Corefile")
     edited = corefile.with_entries([*staying, *new])
     after = take_out(edited.text, edited.entries, edited.options)
-    had, has = ([words for words in lines.words if not is_address(words[0])] for lines in (ours, after))
-    if (after.rest, has) != (ours.rest, had):
+    options_before = [words for words in ours.words if not is_address(words[0])]
+    options_after = [words for words in after.words if not is_address(words[0])]
+    if after.rest != ours.rest or options_after != options_before:
         raise Error("The Corefile needs more than entry lines changed. Run the playbook scale")
     return edited

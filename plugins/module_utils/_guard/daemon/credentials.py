@@ -40,7 +40,8 @@ class KubeletCredentials:
     def apis(self, resolve: Callable[[str], str], apiservers: Sequence[Sequence[Any]]) -> list[Api]:
         """Return kubelet's own way to the API, and then the `apiservers`. Return none until kubelet has credentials."""
         self._in_use = None
-        self._path_in_use = path = self._path()
+        path = self._path()
+        self._path_in_use = path
         if not path:
             # A control plane need not have a kubelet.
             with contextlib.suppress(Error):
@@ -55,7 +56,7 @@ class KubeletCredentials:
             raise Error(f"The guard can't read the cluster's table with kubelet's {path}: {error}") from None
         self._in_use = credentials
         # So that the nodes do not all turn to the same one.
-        others = random.sample([(address, port) for address, port in apiservers], len(apiservers))
+        others = random.sample([(str(address), int(port)) for address, port in apiservers], len(apiservers))
         return [Api(client, address, port) for address, port in dict.fromkeys([own_server, *others])]
 
     def have_changed(self) -> bool:

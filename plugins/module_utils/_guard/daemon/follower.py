@@ -169,7 +169,8 @@ class Follower:
 
     def progress(self) -> dict[str, Any]:
         """Return the fields of the status that say how far the watches have come."""
-        nodes, table = self._nodes, self._table
+        nodes = self._nodes
+        table = self._table
         return {
             "listed_with": checksum(nodes.access) if nodes and nodes.has_watched else 0,
             "watches_table": bool(table and table.has_watched),

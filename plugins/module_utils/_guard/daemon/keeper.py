@@ -15,8 +15,10 @@ from ..._base.errors import Error, listing
 from ..._hosts.block import without_blocks
 from ..._hosts.claims import Refusal
 from ..._hosts.followed import followed_entries
-from ..._safefile import transaction  # noqa: F401 (so that the first repair does not wait for it to be compiled)
-from ..._safefile.rewrite import FileError, Rewrite, leftovers, read
+
+# Imported here so that the first repair does not wait for it to be compiled.
+from ..._safefile import transaction  # noqa: F401  # pylint: disable=unused-import
+from ..._safefile.rewrite import FileError, Method, Rewrite, leftovers, read
 from ..._safefile.update import update
 from ..copies import LastGood, missing_lines
 from ..state import GuardedBlock, States, Store
@@ -25,13 +27,16 @@ from .mending import FirstPart, Mended, is_unfinished, markers_of, mend
 from .other_writer import STRIKES, Backoff
 from .reporting import ERROR, INFO, WARNING, Problem, log, printable
 
-# For a writer that has truncated or deleted the file to fill it again, and for one that has written a part of it.
-EMPTY_SECONDS, UNFINISHED_SECONDS = 0.5, 3.0
+# For a writer that has truncated or deleted the file to fill it again.
+EMPTY_SECONDS = 0.5
+# For one that has written a part of it to write the rest.
+UNFINISHED_SECONDS = 3.0
 # For a file that is always unfinished, and never lies still.
 _LONGEST_WAIT = 10.0
 # For the rest of a file that has been repaired. Until then, its first part takes memory.
 _REST_SECONDS = 600.0
 _TIMEOUT = 6
+_MOST_COUNTED = 1000
 # A repair takes several times the file's size in memory.
 LARGEST_FILE = 48 << 20
 
@@ -52,7 +57,9 @@ class _Decision(NamedTuple):
 
 class FileKeeper:
     def __init__(self, store: Store, root: str, backoff: Backoff) -> None:
-        self._store, self._root, self._backoff = store, root, backoff
+        self._store = store
+        self._root = root
+        self._backoff = backoff
         self.last_good = LastGood(store)
         self.status = store.status()._replace(other_writer="", file_right=False)
         self.storage_problem = Problem(ERROR)
@@ -62,12 +69,15 @@ class FileKeeper:
         self._first_part_expires = 0.0
         self._written_inode: int | None = None
         # While it waits for the rest of a file: since when, and until when.
-        self._unfinished_since = self.waits_until = math.inf
+        self._unfinished_since = math.inf
+        self.waits_until = math.inf
 
     def look(self, path: str, states: States, since: float) -> RightFile | None:
         """Return the file if it is right and finished by now. Raise Error if it can't be, or may not be, written."""
-        self.status, self.waits_until = self.status._replace(file_right=False), math.inf
-        real, since = os.path.realpath(path), min(since, self._unfinished_since)
+        self.status = self.status._replace(file_right=False)
+        self.waits_until = math.inf
+        real = os.path.realpath(path)
+        since = min(since, self._unfinished_since)
         if time.monotonic() > self._first_part_expires:
             self._first_part = None
         try:
@@ -100,7 +110,8 @@ class FileKeeper:
             mended = mended._replace(damage=["the rest of a file came after the repair of its first part"])
         for refusal in sorted(set(mended.refusals) - self._refusals)[:20]:
             log(WARNING, f"{refusal}, so it is not followed.")
-        self._refusals, self._decision = set(mended.refusals), _Decision(data, states, whole, mended)
+        self._refusals = set(mended.refusals)
+        self._decision = _Decision(data, states, whole, mended)
         return self._decision
 
     def _good_before(self, decision: _Decision) -> bytes:
@@ -109,7 +120,8 @@ class FileKeeper:
         )
 
     def _waits(self, path: str, decision: _Decision, since: float) -> bool:
-        part, good = decision.whole or b"", self._good_before(decision)
+        part = decision.whole or b""
+        good = self._good_before(decision)
         if not is_unfinished(part, good):
             return False
         # This is the commonest damage. If our blocks do come after all, they only replace themselves.
@@ -119,7 +131,8 @@ class FileKeeper:
             and not without_blocks(good[len(part) :], markers_of(decision.states))
         ):
             return False
-        now, age = time.monotonic(), max(time.time() - _status_of(path).st_ctime, 0)
+        now = time.monotonic()
+        age = max(time.time() - _status_of(path).st_ctime, 0)
         due = min(now + UNFINISHED_SECONDS - age, since + _LONGEST_WAIT)
         if due <= now:
             return False
@@ -158,7 +171,7 @@ class FileKeeper:
         if not decided:
             return None
         decision, about_loss = decided[0]
-        if rewritten.method != "none":
+        if rewritten.method is not Method.NONE:
             self._note_write(path, decision, since, about_loss)
         return decision
 
@@ -168,16 +181,17 @@ class FileKeeper:
             return ""
         markers = markers_of(decision.states)
         theirs = without_blocks(self.last_good.content, markers)
-        lost = len(list(itertools.islice(missing_lines(theirs, decision.mended.content or b""), 1000)))
+        lost = len(list(itertools.islice(missing_lines(theirs, decision.mended.content or b""), _MOST_COUNTED)))
         if not lost:
             return ""
-        number = f"{lost}{' or more' * (lost == 1000)}"
+        number = f"{lost} or more" if lost == _MOST_COUNTED else str(lost)
         return (
             f" Of the lines that others wrote, {number} went too. The last good file is {self.last_good.save(markers)}"
         )
 
     def _note_write(self, path: str, decision: _Decision, since: float, about_loss: str) -> None:
-        part, good = decision.whole or b"", self._good_before(decision)
+        part = decision.whole or b""
+        good = self._good_before(decision)
         if not part or is_unfinished(part, good):
             self._first_part = FirstPart.of(part, good, decision.mended.content or b"")
             self._first_part_expires = time.monotonic() + _REST_SECONDS
@@ -185,7 +199,8 @@ class FileKeeper:
             self._first_part = None
         if not decision.mended.damage:
             return
-        now, damage = time.monotonic(), printable("; ".join(decision.mended.damage))
+        now = time.monotonic()
+        damage = printable("; ".join(decision.mended.damage))
         self._backoff.repaired(now)
         self._written_inode = _status_of(path).st_ino
         self.status = self.status._replace(
@@ -209,7 +224,8 @@ class FileKeeper:
         )
 
     def _found_right(self, path: str, decision: _Decision) -> RightFile:
-        content, markers = decision.mended.content or b"", markers_of(decision.states)
+        content = decision.mended.content or b""
+        markers = markers_of(decision.states)
         self._backoff.found_right(time.monotonic())
         if self.status.other_writer and not self._backoff.active:
             log(INFO, f"{path} has stayed right, so repairs are prompt again.")
@@ -223,7 +239,8 @@ class FileKeeper:
             folder = self._store.folder
             self.storage_problem.set(f"The guard cannot keep a copy of the good file in {folder}: {error.strerror}.")
         # From here on, all share one copy of the bytes.
-        content, part = self.last_good.content, self._first_part
+        content = self.last_good.content
+        part = self._first_part
         if part and part.written is not content:
             same_lines = without_blocks(part.written, markers) == without_blocks(content, markers)
             source = content if part.source == content else part.source
@@ -235,7 +252,8 @@ class FileKeeper:
 
 def _log_followed(before: bytes, after: bytes) -> int:
     """Return how many Nodes are followed."""
-    old, new = (set(followed_entries(data)) for data in (before, after))
+    old = set(followed_entries(before))
+    new = set(followed_entries(after))
     for verb, changed in (("Following", new - old), ("No longer following", old - new)):
         if changed:
             log(INFO, f"{verb} {listing(sorted(f'{names[0]} at {address}' for address, names in changed))}.")

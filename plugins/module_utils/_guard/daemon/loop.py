@@ -35,20 +35,25 @@ class Guard:
     """`root` is where the node's own files are: / outside tests."""
 
     def __init__(self, store: Store, root: str = "/", pause: float = PAUSE) -> None:
-        self._store, self._files, self._backoff = store, FileWatch(), Backoff(pause)
+        self._store = store
+        self._files = FileWatch()
+        self._backoff = Backoff(pause)
         self._keeper = FileKeeper(store, root, self._backoff)
-        self._pods, self._status_files = PodRefresher(self._files.wake), StatusFiles(store)
-        self._file_problem, self._inotify_problem = Problem(ERROR), Problem(WARNING)
+        self._pods = PodRefresher(self._files.wake)
+        self._status_files = StatusFiles(store)
+        self._file_problem = Problem(ERROR)
+        self._inotify_problem = Problem(WARNING)
         self._path = ""
         self._settings = self._keeper.status.settings
         self._follower = Follower(store, root, self._files.wake)
-        self._root, self._template_problem = root, Problem(ERROR)
+        self._root = root
+        self._template_problem = Problem(ERROR)
         # The block that cloud-init's template was last given.
         self._in_template: GuardedBlock | None = None
         self._stopping = False
 
     def stop(self) -> None:
-        """Safe from a signal handler. A write that is under way is finished."""
+        """End the loop. Safe from a signal handler. A write that is under way is finished."""
         self._stopping = True
         self._files.wake()
 
@@ -95,7 +100,10 @@ class Guard:
         return should_retry
 
     def _read_states(self) -> States:
-        """Each file is watched before it is read, so that no change falls between the two."""
+        """Read the state files, and watch the hosts file that they name.
+
+        Each file is watched before it is read, so that no change falls between the two.
+        """
         self._watch_files()
         states = self._store.states()
         path = next((block.path for block in states.blocks.values()), self._path)

@@ -26,7 +26,10 @@ def _notify_systemd() -> None:
 
 
 def _crash(failure: threading.ExceptHookArgs) -> None:
-    """A guard that has lost a thread would look healthy. systemd starts a whole one."""
+    """End the process after a thread's exception.
+
+    A guard that has lost a thread would look healthy. systemd starts a whole one.
+    """
     traceback.print_exception(failure.exc_type, failure.exc_value, failure.exc_traceback)
     os._exit(1)
 

@@ -16,7 +16,8 @@ from ..._nodefile.hosts_file import HostsFile
 from ..state import States
 
 _COMMENT = re.compile(rb"#[^\n]*")
-_BEGIN, _END = re.compile(rb"BEGIN|\b[Bb]egin\b"), re.compile(rb"END|\b[Ee]nd\b")
+_BEGIN = re.compile(rb"BEGIN|\b[Bb]egin\b")
+_END = re.compile(rb"END|\b[Ee]nd\b")
 
 
 class Mended(NamedTuple):
@@ -33,16 +34,22 @@ def markers_of(states: States) -> list[Marker]:
 
 
 def mend(data: bytes | None, states: States, last_good: bytes, root: str) -> Mended:
-    """While our own lines are whole, nobody else's are touched. A block that a run would refuse holds up no other."""
-    blocks, content, damage = list(states.blocks.values()), data, []
+    """Return the file with every guarded block as its state has it, and what was wrong.
+
+    While our own lines are whole, nobody else's are touched. A block that a run would refuse holds up no other.
+    """
+    blocks = list(states.blocks.values())
+    content = data
+    damage = []
     problems = [f"{cause}. Run the playbook scale with etchosts_guard: true." for cause in states.unusable.values()]
     for block in blocks:
         hosts = HostsFile(block.desired(), root=root)
-        found = list(_damage(content, hosts, f" {block.settings.marker!a}" if len(blocks) > 1 else ""))
+        faults = list(_damage(content, hosts, f" {block.settings.marker!a}" if len(blocks) > 1 else ""))
         try:
-            if found:
+            if faults:
                 content = hosts.edit(content and _without_remains(content, hosts.markers[0], block.lines, last_good))
-                damage += [] if _is_as_last_seen(data, last_good, hosts.markers[0], found) else found
+                if not _is_as_last_seen(data, last_good, hosts.markers[0], faults):
+                    damage += faults
         except Error as error:
             problems.append(str(error))
         hosts.forget()
@@ -102,17 +109,19 @@ def _with_followed(data: bytes, states: States, last_good: bytes) -> Mended:
 
 def _without_remains(data: bytes, marker: Marker, lines: str, last_good: bytes) -> bytes:
     """Take out our entries beside a marker that has lost its partner. As plain lines they would outrank the block."""
-    strays = find_blocks(data, marker)[1]
+    _blocks, strays = find_blocks(data, marker)
     if not strays:
         return data
     known = b"".join([lines.encode(), *(block.body for block in find_blocks(last_good, marker)[0])])
-    our_lines, edits = {*known.splitlines(), marker.end}, []
+    our_lines = {*known.splitlines(), marker.end}
+    edits = []
     our_names = {name for entry in entries(known) for name in entry.names}
     for stray in strays:
         if marker.begin in data[stray.start : stray.end]:
             for match in re.compile(rb"[^\n]*\n|[^\n]+").finditer(data, stray.end):
-                line, entry = match[0], parse_line(match[0])
-                is_cut = not line.endswith(b"\n") and any(one.startswith(line) for one in our_lines)
+                line = match[0]
+                entry = parse_line(match[0])
+                is_cut = not line.endswith(b"\n") and any(our_line.startswith(line) for our_line in our_lines)
                 if is_cut or (entry and our_names.issuperset(entry.names)):
                     edits.append(Edit(*match.span()))
                 elif not entry:
@@ -135,8 +144,14 @@ def is_unfinished(data: bytes, last_good: bytes) -> bool:
 
 
 def _open_blocks(data: bytes) -> int:
-    comments = (match[0] for match in _COMMENT.finditer(data))
-    return sum(bool(_BEGIN.search(text)) - bool(_END.search(text)) for text in comments)
+    """Return how many more comments begin a block than end one."""
+    balance = 0
+    for comment in _COMMENT.finditer(data):
+        if _BEGIN.search(comment[0]):
+            balance += 1
+        if _END.search(comment[0]):
+            balance -= 1
+    return balance
 
 
 class FirstPart(NamedTuple):

@@ -38,18 +38,22 @@ class Backoff:
         return not self.active or now >= self._repaired_at + self._pause
 
     def repaired(self, now: float) -> None:
-        self._repaired_at, self._right_since, self._repair_stands = now, now, True
+        self._repaired_at = now
+        self._right_since = now
+        self._repair_stands = True
 
     def found_right(self, now: float) -> None:
         if self._right_since is None:
             self._right_since = now
         elif now - self._right_since >= LASTING:
-            self._strikes, self._repair_stands = 0, False
+            self._strikes = 0
+            self._repair_stands = False
 
     def found_damaged(self, since: float) -> None:
         if self._right_since is not None:
             self._strikes = self._strikes + self._repair_stands if since - self._right_since < LASTING else 0
-        self._right_since, self._repair_stands = None, False
+        self._right_since = None
+        self._repair_stands = False
 
     def next_look(self, now: float) -> float:
         """Return when the passing of time alone changes something."""
@@ -61,7 +65,10 @@ class Backoff:
 
 
 def describe(root: str, path: str, data: bytes | None, replaced: bool) -> str:
-    """`data` is what it left, less our blocks. `replaced` is whether that is another file than we wrote."""
+    """Say what is known of the program that undoes the repairs.
+
+    `data` is what it left, less our blocks. `replaced` is whether that is another file than we wrote.
+    """
     # inotify does not say who wrote.
     facts = ["It deletes the file" if data is None else f"It {'replaces' if replaced else 'overwrites'} the file"]
     real = "/" + os.path.relpath(os.path.realpath(path), root)
@@ -72,12 +79,14 @@ def describe(root: str, path: str, data: bytes | None, replaced: bool) -> str:
         ("The file has lines from", Foreign(data or b"").tools()),
         ("These have the file open, or watch it or its folder:", list(_processes_at_file(path))),
     ):
-        facts += [f"{lead} {listing(items, limit=8)}"] if items else []
+        if items:
+            facts.append(f"{lead} {listing(items, limit=8)}")
     return ". ".join(facts)
 
 
 def _processes_at_file(path: str) -> Iterator[str]:
-    real, signs = os.path.realpath(path), []
+    real = os.path.realpath(path)
+    signs = []
     for watched in (real, os.path.dirname(real)):
         with contextlib.suppress(OSError):
             status = os.stat(watched)

@@ -13,7 +13,8 @@ from ..._distros.table import UNKNOWN
 from ..state import Store
 from .reporting import INFO, log
 
-_LOOK_SECONDS, _LONGEST_PAUSE = 2.0, 300.0
+_LOOK_SECONDS = 2.0
+_LONGEST_PAUSE = 300.0
 
 
 class TokenFetcher:

@@ -22,7 +22,9 @@ from .reporting import ERROR, INFO, WARNING, Problem, log
 # kubelet may have copied the damaged file for a container that is not running yet.
 _AGAIN_AFTER = (2.0, 8.0)
 # Later looks use this share of a core, within these bounds. After a failure, the next is the soonest.
-_SHARE, SOONEST, _LATEST = 0.0003, 30.0, 600.0
+_SHARE = 0.0003
+SOONEST = 30.0
+_LATEST = 600.0
 # Merging a pod's copy parses every line, which takes over a kilobyte of memory for each.
 MOST_LINES = 200_000
 
@@ -60,7 +62,7 @@ class PodRefresher:
         self.has_looked = False
 
     def offer(self, right: RightFile | None) -> None:
-        """None says that the node's file is not right, and so is nothing to hand on."""
+        """Have the pods get this file. None says that the node's file is not right, and so is nothing to hand on."""
         if right != self._right:
             self._right = right
             self._changed.set()
@@ -92,8 +94,8 @@ class PodRefresher:
 
     def _refresh(self, right: RightFile) -> str:
         """Return what keeps the guard from refreshing a pod that a run could refresh."""
-        found = refresh(_LatestFile(right, lambda: self._right == right), "include", check_mode=False)
-        pods = {f"{pod.namespace}/{pod.name}".lstrip("/"): pod for pod in found.pods}
+        refreshed = refresh(_LatestFile(right, lambda: self._right == right), "include", check_mode=False)
+        pods = {f"{pod.namespace}/{pod.name}".lstrip("/"): pod for pod in refreshed.pods}
         repaired = [name for name, pod in pods.items() if pod.repaired and pod.in_sync]
         if repaired:
             log(INFO, f"Refreshed the hosts file of {listing(repaired)}.")
@@ -112,7 +114,10 @@ class PodRefresher:
 
 
 def _read_only_copies() -> list[str]:
-    """This shows before any copy has to change, and so while the run that installs the guard can still fail."""
+    """Return the pods' copies that the guard may not write.
+
+    This shows before any copy has to change, and so while the run that installs the guard can still fail.
+    """
     with contextlib.ExitStack() as descriptors:
         finder = Views(descriptors)
         copies = (view for pod in host_network_pods() for view in finder.of(pod) if view.is_copy and not view.orphaned)

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from .corefile_editor import CorefileEditor
 
 # It also looks this often, since a run or an upgrade may have taken lines out of the Corefile.
-_LOOK_SECONDS, _RETRY_SECONDS = 30.0, 3.0
+_LOOK_SECONDS = 30.0
+_RETRY_SECONDS = 3.0
 # Every change goes to every node, so a large cluster gets a burst of joins in a few changes.
 _HOSTS_PER_SECOND = 1000
 

@@ -15,7 +15,9 @@ from ..places import METRICS
 from ..state import STATUS, Status, Store
 
 # The journal takes a line's priority from its prefix.
-ERROR, WARNING, INFO = 3, 4, 6
+ERROR = 3
+WARNING = 4
+INFO = 6
 _PREFIX = "kubehosts_guard_"
 _RENEW_SECONDS = 15.0
 
@@ -39,7 +41,8 @@ class Problem:
 
     def set(self, text: str) -> bool:
         """Return whether that is news."""
-        text, earlier = printable(text), self.text
+        text = printable(text)
+        earlier = self.text
         if text and text != earlier:
             log(self._priority, text)
         self.text = text
@@ -78,7 +81,8 @@ class StatusFiles:
     """Neither the status nor a metrics file may go on saying that all is well because another can't be written."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._problem = store, Problem(WARNING)
+        self._store = store
+        self._problem = Problem(WARNING)
         self._written: Status | None = None
         self._written_at = 0.0
         self._folders: set[str] = set()
@@ -91,7 +95,8 @@ class StatusFiles:
         self._problem.set(self._write_all(status))
         if self._problem.text != earlier:
             self._write_all(status)
-        self._written, self._written_at = status, now
+        self._written = status
+        self._written_at = now
 
     def _write_all(self, status: Status) -> str:
         """Return what went wrong."""
