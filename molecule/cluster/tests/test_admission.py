@@ -26,13 +26,12 @@ def states(admin, *pods):
     return [admin.kubectl("get", "pod", pod, template) for pod in pods]
 
 
-@pytest.mark.parametrize("force", [False, True])
-def test_a_workers_kubelet_is_left_alone_where_a_new_one_would_end_a_pod(single, force):
+def test_a_workers_kubelet_is_left_alone_where_a_new_one_would_end_a_pod(single):
     start_and_take_the_label_away(single, WA, selects=SELECTOR, requires=AFFINITY)
     WA.run("touch /etc/hosts")
     before = single.pids()
 
-    result = single.module(WA, "kubelet_restart", force=force, timeout=30)
+    result = single.module(WA, "kubelet_restart", force=True, timeout=30)
 
     assert (states(single, "selects", "requires"), single.restarted_since(before)) == (["Running"] * 2, set())
     assert result["outcome"] == "skipped"

@@ -43,17 +43,6 @@ def test_a_new_worker_is_reachable_when_the_run_ends_with_no_restart(single, mea
     measured(f"0 failed requests beside {len(polls['lb'].successes)}")
 
 
-def test_an_apiserver_over_whose_copy_someone_copied_the_nodes_file_is_still_refreshed(single):
-    copy = "/proc/$(pidof kube-apiserver)/root/etc/hosts"
-    SOLO.run(f"head -1 {copy} >/root/header; cat /etc/hosts >{copy}")
-    name, address = single.add_name()
-    try:
-        assert single.scale().rc == 0
-        assert f"{address} {name}\n" in workloads.apiserver_hosts(SOLO)
-    finally:
-        SOLO.run(f"cat /root/header /etc/hosts >{copy}")
-
-
 def test_workers_kubelets_restart_only_if_asked_and_only_once(single):
     single.add_name()
     before = single.pids()

@@ -60,17 +60,6 @@ def test_files_that_are_not_the_nodes_are_left_alone(single):
     assert linking.run("busybox cat /moved/hosts") == HEADER + WA.read("/etc/hosts")
 
 
-def test_a_pod_that_replaced_its_copy_is_reported_and_not_overwritten(single):
-    (pod,) = single.start(Pod("own-file", WA))
-    pod.run("echo '192.0.2.202 mine' >/etc/hosts")
-
-    (found,) = single.module(WA, "pod_hosts")["pods"]
-
-    assert (found["state"], found["repaired"], found["in_sync"]) == ("stale", False, False)
-    assert "kubectl -n default delete pod own-file" in found["action"]
-    assert pod.run("busybox cat /etc/hosts") == "192.0.2.202 mine\n"
-
-
 def test_mounts_of_the_file_see_five_changes_in_a_row(single):
     mounts = single.start(mounting("read-only", read_only=True), mounting("read-write"))
 

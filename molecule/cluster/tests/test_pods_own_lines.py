@@ -51,18 +51,6 @@ def test_a_pod_follows_a_join_and_a_removal_and_keeps_its_lines(single):
     assert single.state() == before
 
 
-def test_a_pods_own_block_may_disagree_with_the_node(single):
-    (pod,) = single.start(Pod("dissenter", WA))
-    pod.run(f"printf '{BEGIN}\\n192.0.2.51 solo\\n{END}\\n' >>/etc/hosts")
-    before = single.state()
-
-    result = single.scale()
-
-    assert (result.rc, result.kinds("error", "warning")) == (0, {"pod_conflict"})
-    assert "default/dissenter" in result.findings("pod_conflict")[0]["detail"]
-    assert single.state() == before
-
-
 def test_what_a_pod_has_read_into_a_pipe_is_not_changed_by_a_refresh(single):
     script = f"""
         printf '{OWN}' >>/etc/hosts

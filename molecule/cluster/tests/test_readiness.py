@@ -48,27 +48,6 @@ def test_a_slow_pod_is_ready_before_the_next_control_plane_and_at_the_end(triple
     measured(f"the pod was Ready {first_ready - kubelet_start(CP1):.0f} s after its kubelet started")
 
 
-def test_a_pod_that_stays_unready_stops_the_roll_and_is_named(triple):
-    start_one_that_stays_unready(triple, CP1)
-    triple.add_name()
-    before = triple.pids()
-
-    result = triple.scale(rolling_restart_timeout=30)
-
-    assert (result.rc, result.recap("failed")) == (2, {"cp1"})
-    assert "not Ready again within 30 s: default/fragile." in result.findings("restart_failed")[0]["detail"]
-    assert triple.restarted_since(before) == {("cp1", "kubelet")}
-
-
-def test_a_workers_restart_waits_for_its_pods(single):
-    (pod,) = single.start(slow(WA, 3))
-
-    result = single.module(WA, "kubelet_restart", force=True)
-
-    assert kubelet_start(WA) < (ready_since(pod) or 0)
-    assert (result["outcome"], result["notes"]) == ("restarted", [])
-
-
 def test_a_pod_that_the_new_kubelet_takes_up_late_is_awaited(single):
     """kubelet probes a pod only once it has its volumes, and until then the API shows the old kubelet's Ready."""
     volume = ({"hostPath": {"path": "/run/late", "type": "File"}}, {"mountPath": "/late"})

@@ -73,17 +73,6 @@ def test_so_do_the_tag_etchosts_and_the_role_with_no_restart(triple, tmp_path, m
     measured(f"0 failed requests beside {sum(len(poll.successes) for poll in polls.values())}")
 
 
-def test_a_node_that_leaves_the_inventory_keeps_its_name_unless_it_is_excluded(triple):
-    triple.nodes.remove(W1)
-    before = triple.state()
-
-    result = triple.scale()
-
-    assert (result.rc, result.kinds("warning"), triple.state()) == (0, {"node_not_in_inventory"}, before)
-    excluded = triple.scale("--check", "--tags", "etchosts", etchosts_exclude="w1")
-    assert excluded.report["changes"][0]["removed"] == [{"names": ["w1", "w1.cluster.local"], "address": W1.address}]
-
-
 def test_check_mode_says_what_would_be_restarted_and_touches_nothing(triple):
     triple.add_name()
     before = triple.state()

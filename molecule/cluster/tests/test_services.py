@@ -39,7 +39,7 @@ def test_with_the_api_down_the_names_stay_and_the_audit_says_what_it_skipped(sin
         result = single.scale("--skip-tags", "restart")
         audit = single.audit()
 
-    assert result.rc == 0
+    assert (result.rc, result.kinds("error"), audit.rc) == (2, {"api_unavailable"}, 2)
     assert len(result.report["nodes"]["changed"]) == len(single.nodes)
     assert result.findings("services_kept")
     assert answers() == {"10.233.0.52"}

@@ -130,9 +130,11 @@ def test_audit_names_a_fight_and_a_guard_that_is_stopped_outdated_or_without_sta
     assert node.read("/etc/hosts") == "127.0.0.1 localhost\n"
 
     node.run(f"systemctl stop {UNIT}; echo >>{FOLDER}/guard.pyz")
-    assert {"guard_stopped", "guard_outdated"} <= scale().kinds("warning")
-    assert guard.pid(node) == 0
-    assert scale(**ON).findings("guard_changed")[0]["detail"] == "the guard is replaced."
+    assert "guard_outdated" in audit().kinds("warning")
+    unset = scale()
+    assert unset.findings("guard_changed")[0]["detail"] == "the guard is replaced."
+    assert ("guard_stopped" in unset.kinds("warning"), guard.pid(node)) == (True, 0)
+    assert scale(**ON).rc == 0
     assert audit().kinds("error", "warning") == set()
 
     assert scale(etchosts_guard=False).rc == 0

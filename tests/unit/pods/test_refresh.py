@@ -146,6 +146,9 @@ def test_an_overwritten_copy_is_left_alone_unless_it_is_the_apiservers(node):
 
     assert node.states() == {"agent": ("stale", False, False), "api": ("stale", True, True)}
     assert copy.read_bytes() == OLD
+    assert "kubectl -n default delete pod agent" in next(
+        pod.action for pod in node.refresh().pods if pod.name == "agent"
+    )
 
 
 def test_a_live_mount_is_current_and_an_orphaned_one_is_written_through_the_pod(node):
