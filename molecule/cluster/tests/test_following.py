@@ -154,7 +154,8 @@ def test_a_node_that_was_off_or_left_out_catches_up_and_none_needs_the_api_for_a
     three.kubectl("delete", "configmap", "--namespace=kubehosts", "kubehosts-table")
     found = three.audit()
     assert "is missing" in found.findings("table_not_stored")[0]["detail"]
-    assert {node for one in found.findings("node_behind") for node in one["nodes"]} == {one.name for one in three.nodes}
+    assert {node for one in found.findings("node_behind") for node in one["nodes"]} == {"cp1", "cp2", "cp3", "w1"}
+    assert found.findings("guard_stopped")[0]["nodes"] == [W2.name]
     assert three.scale().rc == 0
 
     three.make_up_nodes(**{"worker-9": "10.98.0.99"})

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from ...module_utils._base.errors import some
 from ...module_utils._base.finding import SCALE, UPDATE_CHECKOUT, Finding
@@ -57,10 +57,11 @@ def _wrong_address(row: Row, internal: Sequence[str]) -> Finding:
     )
 
 
-def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo]) -> Iterator[Finding]:
-    """Report each apiserver's attempts to reach the kubelets."""
+def check_kubelets(plan: Plan, checks: Mapping[str, ClusterInfo], unreachable: Iterable[str]) -> Iterator[Finding]:
+    """Report each apiserver's attempts to reach the kubelets. The `unreachable` hosts have their error already."""
     named = rows.by_name(plan.hosts)
-    expected_down = {name for name, row in named.items() if row.owner in plan.selection.known_down}
+    down_hosts = {*plan.selection.known_down, *unreachable}
+    expected_down = {name for name, row in named.items() if row.owner in down_hosts}
     for host, check in checks.items():
         # A Node that is neither ready nor in the inventory was removed but not deleted. Its name is meant to be gone.
         nodes = [node for node in check.nodes if node.ready or node.name in named]

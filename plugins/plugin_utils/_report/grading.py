@@ -57,7 +57,8 @@ def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
     yield from map(Graded, check_cluster(run.plan, run.checks, set(run.followed)))
     # A dry run has written nothing, so the names that it would add can't resolve yet.
     if not (run.check_mode and Stage.WRITE in run.stages):
-        yield from map(Graded, check_kubelets(run.plan, run.checks))
+        unreachable = [node for node, finding in run.lost.items() if finding.kind == "unreachable"]
+        yield from map(Graded, check_kubelets(run.plan, run.checks, unreachable))
 
 
 def _about_the_decision(run: Run) -> Iterator[Graded]:

@@ -3,6 +3,7 @@
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.summary import summary
 
+from tests.support.deciding import decided
 from tests.support.planning import A, B, C, errors, lines, numbered, plan
 from tests.support.reporting import report
 
@@ -70,8 +71,12 @@ def test_a_fault_of_a_host_that_is_no_node_is_a_warning(host, variables):
 
 
 def test_such_a_host_keeps_the_line_that_it_has_while_a_value_is_mistyped():
-    (row,) = plan({**numbered("m", "w"), "nfs": {"ip": "192.0.2.O3"}}, TWO_NODES).unlisted_nodes
-    assert (row.keep.names, row.keep.optional) == (["nfs"], True)
+    made = plan({**numbered("m", "w"), "nfs": {"ip": "192.0.2.O3"}}, TWO_NODES)
+
+    with_line, without = decided(made, f"{C} nfs\n"), decided(made)
+
+    assert with_line.table.hosts.splitlines() == [*NODE_LINES, f"{C} nfs"]
+    assert (without.table.hosts.splitlines(), without.findings) == (NODE_LINES, [])
 
 
 def test_it_loses_only_the_names_that_a_node_or_an_earlier_host_has():
