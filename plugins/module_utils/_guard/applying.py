@@ -135,7 +135,7 @@ def _followed_by_watch(
 
 
 def _with_stored_table(block: GuardedBlock, following: Following, stored: StoredTable) -> GuardedBlock:
-    """Raise Error if the table is not to be applied."""
+    """Return the block with the stored table's lines. Raise Error if that table is older, or loses too many."""
     revision = stored.revision
     if revision.number < following.revision.number:
         raise Error(

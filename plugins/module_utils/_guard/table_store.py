@@ -36,6 +36,7 @@ _PATIENCE = 30
 
 
 def store_table(objects: Objects, request: StoreRequest, distribution: Distribution = UNKNOWN) -> StoreResult:
+    """Store the next revision if the table differs, and grant the guards' roles. In check mode, only compare."""
     _ensure_namespace(objects)
     coredns, coredns_pods = _corefile_for_guards(objects.api, request, distribution)
 

@@ -138,6 +138,7 @@ class Progress:
         return self._errands.unsent(errands)
 
     def _decided(self, plan: Plan, observed: Observed, intent: Intent) -> tuple[Plan, list[Errand]]:
+        """Decide the table. Return the plan, and the errands that settle a doubt, or store or compare the table."""
         if plan.errors or intent is Intent.FINISH:
             return plan, []
         if plan.scope.playbook is Playbook.UNINSTALL:
@@ -146,7 +147,7 @@ class Progress:
         if stored and not plan.scope.check_mode:
             observed.stored_by_run = StoreResult.from_wire(stored[-1]).revision.number
         decision = decide(plan.draft, observed)
-        questions = self._errands.unsent(self._doubts(decision.ask_hosts, decision.ask_kubelets, observed))
+        questions = self._errands.unsent(self._errands_to_ask(decision.ask_hosts, decision.ask_kubelets, observed))
         if questions:
             return plan, questions
         revision = observed.stored.revision if observed.stored and decision.is_shared else Revision()
@@ -157,7 +158,7 @@ class Progress:
             return decided, []
         return self._stored(plan, decided, observed, Purpose.STORE if intent is Intent.WRITE else Purpose.COMPARE_TABLE)
 
-    def _doubts(
+    def _errands_to_ask(
         self, ask_hosts: Mapping[str, Sequence[str]], ask_kubelets: Sequence[object], observed: Observed
     ) -> list[Errand]:
         errands = [

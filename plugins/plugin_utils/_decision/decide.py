@@ -134,6 +134,7 @@ class _Decider:
         return text_of(dict.fromkeys(lines))
 
     def _is_refused(self, judge: MoveJudge, row: Row) -> bool:
+        """Note and return whether the row is refused. Hold its names if so, or if its Ready Node lacks its address."""
         if judge.unreported(row):
             # The records seen so far may all have the row's address, and another node the right one.
             self._held += row.names

@@ -22,14 +22,15 @@ def confirmation(name: str, address: str) -> str:
 class Evidence:
     """Answers from what was observed, and notes the questions that are still to be put."""
 
-    def __init__(self, observed: Observed, confirmed: Collection[str], asked: Collection[str]) -> None:
+    def __init__(self, observed: Observed, confirmed: Collection[str], contactable: Collection[str]) -> None:
         self._observed = observed
         self._confirmed = set(confirmed)
-        self._contactable = set(asked)
+        self._contactable = set(contactable)
         self.ask_hosts: dict[str, list[str]] = {}
         self.ask_kubelets: list[tuple[str, int]] = []
 
     def is_confirmed(self, names: Iterable[str], address: str) -> bool:
+        """Whether etchosts_confirm gives this address to any of the names."""
         return any(confirmation(name, address) in self._confirmed for name in names)
 
     def confirming(self, items: Iterable[str]) -> str:

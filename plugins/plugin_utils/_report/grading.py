@@ -39,6 +39,11 @@ class Graded(NamedTuple):
 
 
 def grade(run: Run, drift: Sequence[ChangeGroup]) -> Iterator[Graded]:
+    """Yield the run's findings, each with a severity where that is not its kind's own.
+
+    `drift` is how the audited files differ from the table. A run that stopped at its plan or its decision has only
+    the findings up to there.
+    """
     yield from map(Graded, run.plan.findings)
     if run.plan.errors or (run.playbook is Playbook.PREVIEW and run.plan.selection.nodes):
         return
@@ -83,9 +88,10 @@ def _about_the_decision(run: Run) -> Iterator[Graded]:
 
 
 def _about_the_api(run: Run) -> Iterator[Graded]:
-    """Yield what the run has to say about asking the cluster.
+    """Yield api_unavailable for each apiserver that did not answer, or else for a cluster that could not be asked.
 
-    A cluster that exists and could not be asked fails a run that verifies. One that is not built yet does not.
+    It is an error if the run verifies, was not stopped, and no apiserver answered its check. Otherwise it is a
+    warning. A cluster that is not built yet gives no finding.
     """
     cluster = run.plan.cluster
     has_answered = any(check.available for check in run.checks.values())

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What a decision is made from, beside what was observed, and what it gives."""
+"""What a decision gives: the table, the lines that nodes are to hold, and what is refused or still in doubt."""
 
 from __future__ import annotations
 

@@ -212,6 +212,7 @@ def _usable_address(value: Any) -> str | None:
 
 
 def _checked_name(what: str, name: str) -> str:
+    """Return the name in its standard spelling, or raise InvalidError. `what` says in the error whose it is."""
     try:
         return values.name(name)
     except ValueError as error:

@@ -40,7 +40,10 @@ class Follower:
         self._refusals: set[Refusal] = set()
 
     def reconcile(self, states: States, last_good: bytes) -> States:
-        """Return the states with the cluster's table and Nodes in them. The file is then written as after a run."""
+        """Put the cluster's table and Nodes into the state file, and return the states with them.
+
+        This also starts and stops the watches. It leaves the hosts file to `FileKeeper`.
+        """
         if states.unusable:
             return states
         name = states.owner_of_followed()
@@ -69,6 +72,7 @@ class Follower:
         return reconcile(block, stored, nodes, other_lines)
 
     def _store_under_lock(self, states: States, name: str, result: Reconciled) -> tuple[States, Reconciled]:
+        """Write the new block to its state file, unless a run has changed the states. Return what holds then."""
         before = states.blocks[name]
         lock = Lock(os.path.realpath(before.path), make_marker(before.settings.marker).begin)
         try:
@@ -179,4 +183,5 @@ class Follower:
 
 
 def _with_followed_lines(block: GuardedBlock, last_good: bytes) -> GuardedBlock:
+    """Return the block with the followed Nodes of the last good file, if its state has no record of them."""
     return block._replace(followed=followed_text(last_good)) if block.followed is None else block

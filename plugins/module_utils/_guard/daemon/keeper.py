@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""One look at the hosts file, and its repair if one is due."""
+"""One look at the hosts file, and a write if it is damaged or behind the state files."""
 
 from __future__ import annotations
 
@@ -47,6 +47,8 @@ class RightFile(NamedTuple):
 
 
 class _Decision(NamedTuple):
+    """What one content of the file should become. It has nothing to do with a run's `Decision`."""
+
     # What it was made from.
     data: bytes | None
     states: States
@@ -73,7 +75,10 @@ class FileKeeper:
         self.waits_until = math.inf
 
     def look(self, path: str, states: States, since: float) -> RightFile | None:
-        """Return the file if it is right and finished by now. Raise Error if it can't be, or may not be, written."""
+        """Bring the file to what the states have, and return it. Return None if that has to wait.
+
+        `since` is when the change was noticed. Raise Error if the file can't be, or may not be, written.
+        """
         self.status = self.status._replace(file_right=False)
         self.waits_until = math.inf
         real = os.path.realpath(path)
@@ -120,6 +125,7 @@ class FileKeeper:
         )
 
     def _waits(self, path: str, decision: _Decision, since: float) -> bool:
+        """Return whether to wait for the rest of an unfinished file. If so, note until when, and any damage."""
         part = decision.whole or b""
         good = self._good_before(decision)
         if not is_unfinished(part, good):
@@ -176,7 +182,10 @@ class FileKeeper:
         return decision
 
     def _save_lost_lines(self, decision: _Decision) -> str:
-        """Return a sentence for the log. This comes before the write, after which a crash would hide the loss."""
+        """Save the last good file if lines that others wrote are lost, and return a sentence for the log.
+
+        This comes before the write, after which a crash would hide the loss.
+        """
         if not decision.mended.damage or decision.whole != decision.data:
             return ""
         markers = markers_of(decision.states)
@@ -251,7 +260,7 @@ class FileKeeper:
 
 
 def _log_followed(before: bytes, after: bytes) -> int:
-    """Return how many Nodes are followed."""
+    """Log the followed Nodes that have come and gone, and return how many there are now."""
     old = set(followed_entries(before))
     new = set(followed_entries(after))
     for verb, changed in (("Following", new - old), ("No longer following", old - new)):

@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""The guard's loop: look at the file, say what was found, and wait for a change."""
+"""The guard's loop: take in the cluster's changes, put the file right, write the status, and wait for a change."""
 
 from __future__ import annotations
 
@@ -79,7 +79,10 @@ class Guard:
         self._follower.stop()
 
     def _look(self, since: float) -> bool:
-        """Return whether to try again without waiting for a change."""
+        """Bring the state, the file and the template up to date, offer the file to the pods, and write the status.
+
+        Return whether to try again without waiting for a change.
+        """
         right: RightFile | None = None
         should_retry = False
         states = self._read_states()
@@ -122,7 +125,10 @@ class Guard:
         )
 
     def _update_template(self, states: States, right: RightFile) -> None:
-        """Copy the followed block into cloud-init's template. No other block changes between runs."""
+        """Copy the block that follows the cluster's table into cloud-init's template, without the followed Nodes.
+
+        The other guarded blocks change only in a run, which updates the template itself.
+        """
         follower = states.follower()
         block = follower._replace(following=None, followed="") if follower else None
         if block and block.system and (block != self._in_template or self._template_problem.text):

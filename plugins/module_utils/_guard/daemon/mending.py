@@ -96,6 +96,7 @@ def _is_as_last_seen(data: bytes | None, last_good: bytes, marker: Marker, fault
 
 
 def _with_followed(data: bytes, states: States, last_good: bytes) -> Mended:
+    """Return the file with the block of followed Nodes as the states have it, and any damage to that block."""
     owner = states.owner_of_followed()
     followed = states.blocks[owner].followed if owner else ""
     if followed is None:

@@ -93,7 +93,7 @@ class PodRefresher:
         self._finished()
 
     def _refresh(self, right: RightFile) -> str:
-        """Return what keeps the guard from refreshing a pod that a run could refresh."""
+        """Refresh the pods' copies. Return what keeps the guard from refreshing a pod that a run could refresh."""
         refreshed = refresh(_LatestFile(right, lambda: self._right == right), "include", check_mode=False)
         pods = {f"{pod.namespace}/{pod.name}".lstrip("/"): pod for pod in refreshed.pods}
         repaired = [name for name, pod in pods.items() if pod.repaired and pod.in_sync]
