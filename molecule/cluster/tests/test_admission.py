@@ -1,7 +1,5 @@
 """A new kubelet admits every pod again, and ends one that no longer fits its Node."""
 
-import pytest
-
 from tools.lab.base import wait_for
 from tools.lab.cluster import CP1, WA
 from tools.lab.workloads import Pod, apiserver_hosts
@@ -37,10 +35,10 @@ def test_a_workers_kubelet_is_left_alone_where_a_new_one_would_end_a_pod(single)
     assert result["outcome"] == "skipped"
     assert "default/requires" in result["reason"]
     assert "default/selects" in result["reason"]
-    if force:
-        WA.run("systemctl restart kubelet")
-        ended = ["Failed NodeAffinity"] * 2
-        wait_for("the new kubelet to end both", lambda: states(single, "selects", "requires") == ended)
+
+    WA.run("systemctl restart kubelet")
+    ended = ["Failed NodeAffinity"] * 2
+    wait_for("the new kubelet to end both", lambda: states(single, "selects", "requires") == ended)
 
 
 def test_a_control_plane_with_such_a_pod_gets_the_names_in_place(triple):

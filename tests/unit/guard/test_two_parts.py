@@ -5,7 +5,11 @@ import time
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon import keeper
-from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.mending import FirstPart, mend
+from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.mending import (
+    FirstPart,
+    is_unfinished,
+    mend,
+)
 
 LOCALHOST = "127.0.0.1 localhost\n"
 BELOW = "# BEGIN theirs\n192.0.2.7 git git.example.test # ours too\n# END theirs\n# 192.0.2.8 retired\n"
@@ -121,3 +125,8 @@ def test_every_cut_of_the_last_good_file_and_of_another_loses_and_joins_nothing(
             written = mended(whole[:cut])
             result = mended(FirstPart.of(whole[:cut], good, written).joined(written + whole[cut:]))
             assert result == good if whole == good else meaning(result) == meaning(mended(whole)), whole[:cut]
+
+
+@pytest.mark.parametrize("marker", [b"# BEGIN VENDOR", b"# BACKEND_HOSTS_BEGIN", b"# Begin appendix"])
+def test_a_word_with_end_in_it_closes_no_block(marker):
+    assert is_unfinished(marker + b"\n192.0.2.5 theirs\n", LOCALHOST.encode())

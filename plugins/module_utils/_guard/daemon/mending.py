@@ -16,8 +16,8 @@ from ..._nodefile.hosts_file import HostsFile
 from ..state import States
 
 _COMMENT = re.compile(rb"#[^\n]*")
-_BEGIN = re.compile(rb"BEGIN|\b[Bb]egin\b")
-_END = re.compile(rb"END|\b[Ee]nd\b")
+_BEGIN = re.compile(rb"(?<![A-Z])BEGIN(?![A-Z])|\b[Bb]egin\b")
+_END = re.compile(rb"(?<![A-Z])END(?![A-Z])|\b[Ee]nd\b")
 
 
 class Mended(NamedTuple):
