@@ -21,8 +21,8 @@ def test_without_become_nothing_is_written_and_the_error_says_why(plain, kubespr
     result = play("scale.yml", kubespray(plain[:2], {"ansible_become": False}), user="ops")
 
     assert result.rc != 0
-    (failed,) = result.findings("failed")
-    assert (failed["nodes"], "become" in failed["detail"]) == (["s1", "s2"], True)
+    (finding,) = result.report["findings"]
+    assert (finding["kind"], finding["nodes"], finding["fix"].endswith(" -b")) == ("needs_root", ["s1", "s2"], True)
     assert observe.hosts_files(plain[:2]) == before
 
 

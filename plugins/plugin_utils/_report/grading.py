@@ -110,7 +110,7 @@ def _about_the_run(run: Run) -> Iterator[Graded]:
     selection = run.plan.selection
     for finding in run.lost.values():
         # A refusal says itself what to do.
-        refused = finding.kind not in ("unreachable", "restart_failed", "failed")
+        refused = finding.kind not in ("unreachable", "restart_failed", "failed", "needs_root")
         yield Graded(finding._replace(fix="" if refused else None), ERROR)
     for host in selection.known_down:
         yield Graded(
