@@ -21,6 +21,8 @@ from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
 from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3, LB_PORT, TRIPLE
 
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kubehosts-restart"
+
 
 @pytest.fixture(autouse=True)
 def name(triple):
@@ -224,6 +226,9 @@ def test_a_roll_that_is_killed_leaves_none_stale_and_a_rerun_passes_also_with_no
         CP2.run("kill $(ps -o pid= --ppid $(systemctl show --value --property MainPID ssh)) || true")
         at_the_kill = triple.pids()
         assert apiserver_sees(CP3, name)
+        # The module ends its restart by itself, and then gives the Lease back.
+        wait_for("the end of cp2's turn", lambda: TRIPLE.request("GET", LEASE) is None, interval=0.5)
+        TRIPLE.wait_until_serving(CP2)
         result = triple.scale()
 
     assert result.rc == 0
