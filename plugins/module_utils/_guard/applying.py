@@ -91,11 +91,13 @@ def reconcile(
     `other_lines` are those of the node's other guarded blocks.
     """
     problem = ""
-    if stored and block.following:
+    following = block.following
+    if stored and following:
         try:
-            block = _with_stored_table(block, block.following, stored)
+            block = _with_stored_table(block, following, stored)
         except Error as error:
             problem = str(error)
+            block = _with_additions(block, following, stored)
     if not (nodes and block.watches_nodes):
         return Reconciled(block, problem)
     # Another control plane may have stored a list that is ahead of this one's watch.
@@ -159,6 +161,14 @@ def _with_stored_table(block: GuardedBlock, following: Following, stored: Stored
     applied_block = _with_table(block, following, stored.table, revision, hold)[0]
     _refuse_loss(block, applied_block, following.max_loss, stored)
     return applied_block
+
+
+def _with_additions(block: GuardedBlock, following: Following, stored: StoredTable) -> GuardedBlock:
+    """Return the block with the new names of a later table that it may not apply. No run may ever come to this node."""
+    if stored.revision.number <= following.revision.number:
+        return block
+    extended = _with_table(block, following, stored.table, stored.revision, Hold(everything=True))[0]
+    return extended._replace(following=following)
 
 
 def _with_table(
@@ -229,6 +239,14 @@ def _refuse_loss(old: GuardedBlock, new: GuardedBlock, max_loss: str, stored: St
     exempt = [*stored.exempt_from_max_loss, *(name for name, _address in confirmed)]
     staying = entries_of(new.lines + (new.followed or ""))
     try:
-        refuse_loss(entries_of(old.lines), staying, old.path, percent, "a run on this node", exempt)
+        refuse_loss(
+            entries_of(old.lines),
+            staying,
+            old.path,
+            percent,
+            "a run on this node",
+            exempt,
+            "It only adds its new names",
+        )
     except Error as error:
-        raise Error(f"the revision {stored.revision.number} of {TITLE} is not applied. {error}") from None
+        raise Error(f"the revision {stored.revision.number} of {TITLE} is not applied in full. {error}") from None

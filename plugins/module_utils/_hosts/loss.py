@@ -48,6 +48,7 @@ def refuse_loss(
     percent: float,
     confirm: str = CONFIRM_LOSS,
     exempt: Iterable[str] = (),
+    outcome: str = "Nothing was written.",
 ) -> None:
     """Raise Error if `new` drops or moves too many of the hosts in `old`.
 
@@ -67,7 +68,7 @@ def refuse_loss(
         raise Error(
             f"This would drop or re-address {len(lost)} of the {len(hosts)} hosts in {place}, which is more than"
             f" {percent:g}%: {listing(fates, limit=_MOST_NAMED)}. If that is intended, confirm with {confirm}."
-            " Nothing was written.",
+            f" {outcome}",
             "loss_guard",
         )
 

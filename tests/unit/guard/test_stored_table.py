@@ -131,3 +131,14 @@ def test_a_dry_run_writes_nothing_and_removal_leaves_nothing(cluster):
     cluster.store(SIX, coredns=True)
     remove_table(Objects(cluster.admin))
     assert cluster.api.objects == {}
+
+
+def test_a_table_that_would_cost_a_node_too_many_lines_still_gives_it_the_new_ones():
+    block = GuardedBlock(lines=SIX, following=Following(Revision(1, 1)))
+    stored = StoredTable(Table(table(1, 2, 7)), Revision(5, 5))
+
+    result = reconcile(block, stored, None)
+
+    assert sorted(result.block.lines.splitlines()) == (SIX + table(7)).splitlines()
+    assert (result.block.following.revision.number, "would drop or re-address 4" in result.problem) == (1, True)
+    assert reconcile(result.block, stored, None) == result._replace(problem=result.problem.replace("the 6", "the 7"))
