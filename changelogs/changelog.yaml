@@ -322,3 +322,167 @@ releases:
         name: table_jobs
         namespace: null
     release_date: '2026-12-30'
+  3.0.0:
+    changes:
+      breaking_changes:
+      - A Ready Node that an apiserver can't reach by its name is the error ``apiserver_cannot_reach``,
+        and no longer the warning ``kubelet_down``. List a machine that you have just
+        switched off in ``etchosts_known_down``.
+      - A guard reads the cluster's table with its kubelet's credentials. The first
+        whole run removes the account ``kubehosts-reader`` and each node's copy of
+        its token. A host with no kubelet, such as a separate etcd member, now gets
+        the table from runs alone, so run ``scale`` on it after a change.
+      - A kubelet whose pods can't be listed with any credentials on its node is no
+        longer restarted. To restart it all the same, set ``rolling_restart_force``,
+        or ``force`` of the module.
+      - A run is refused, with ``name_in_use`` and before any write, if the inventory
+        would take a Ready Node's name or line from it. Correct the inventory. If
+        you do mean the change, pass the ``-e etchosts_confirm=NAME@ADDRESS`` that
+        the refusal prints. To rename a host while its Node is Ready, keep the Node's
+        name in its ``etchosts_aliases``.
+      - A run without root on a node fails there with ``needs_root``, and diagnoses
+        nothing else. Pass ``-b``.
+      - An ``audit``, and a ``scale`` that verifies, now exit with 2 if the cluster
+        exists and no apiserver answers. The files are written all the same. A cluster
+        that is not built yet still passes.
+      - Beside the complete groups of Kubespray, kubeasz or RKE2, a group such as
+        ``workers`` or ``agent`` no longer holds nodes. Its hosts are still written
+        if the cluster has them as Nodes. To write one before it joins, add it to
+        the installer's group or to ``etchosts_nodes``.
+      - If the inventory has no control plane, removals and moves wait on each node
+        that runs a kubelet. Add a control plane, or use ``etchosts_exclude`` and
+        ``etchosts_confirm``.
+      - On RKE2 an apiserver gets the names in place, and is no longer restarted.
+        To restart it all the same, set ``rolling_restart_force`` for that run.
+      - The playbook ``audit`` fails if its ``--tags`` select nothing. Run it without
+        ``--tags``.
+      - The playbooks read the ``group_vars`` and ``host_vars`` beside the playbook
+        that imports them, or else in the working folder, as your own plays do. If
+        you have such folders, run ``preview`` and check the table before the next
+        ``scale``. A run stops if any user can write to that folder.
+      - The role ``etchosts`` fails the play for an error that falls on none of its
+        hosts, where it used to exit with 0.
+      - The roles refuse ``delegate_to``, with which they wrote one host and reported
+        another. Run them in a play on the host that is to be written.
+      - Upgrade the collection on every controller together. From this release on,
+        a run refuses a guard or a stored table of a later release. Release 2.0 has
+        no such refusal, and would put its own guard back.
+      - Where guards follow the cluster's table, a run with ``--limit`` only adds
+        names to it. For a removal or a move, run ``scale`` on all nodes.
+      - While the cluster can't be asked, no name is removed, and a name moves only
+        to an address that its host shows. The run reports ``removal_waits`` or fails
+        with ``move_waits``. Run it again when the API is back, or use ``etchosts_confirm``
+        or ``etchosts_exclude``. Under ``ansible-pull`` that always holds on a worker.
+      bugfixes:
+      - A Corefile with ``hosts /dev/null`` is accepted again, as it was in 1.1.
+      - A Node that matches ``etchosts_follow_nodes`` is a followed one again once
+        it has left the inventory.
+      - A Node that the inventory lacks keeps its line while the API is down, and
+        a new or reimaged node gets that line.
+      - A Node whose InternalIP is misspelt no longer crashes the report.
+      - A control plane that joins after a run has installed its guard fetches its
+        token by itself.
+      - A control plane without kubelet, such as a controller of k0s, asks CoreDNS's
+        pods through the API. It has no way to the pod network, so the check could
+        never pass there.
+      - A guard whose ``etchosts_max_loss`` refuses a stored table still takes that
+        table's new names.
+      - A kubelet is no longer restarted where the new one would end a running pod
+        that has stopped fitting its Node, as after a label was taken away. The run
+        names the pod, and an apiserver there gets the names in place.
+      - A node outside the limit is no longer said to have followed while a stale
+        line outranks its block.
+      - A run whose ``--limit`` has no control plane no longer fails with ``dns_failed``.
+        It updates or audits CoreDNS through a control plane outside the limit.
+      - A wrong address, name or setting of a host that is no node is a warning, and
+        no longer stops the run.
+      - An apiserver is no longer restarted while kube-vip holds one of a list of
+        addresses on its node.
+      - Control planes of different clusters stop a run before any write, unless ``etchosts_cluster``
+        chooses one.
+      - Templates in a host's variables can use ``hostvars`` and the play's variables,
+        and have the value that a task on that host would see. With ``default``, such
+        a template used to give its fallback in silence.
+      - The guard no longer joins an appended line to a last line that had no newline,
+        such as one that ended in a blank.
+      - The guard no longer takes a word such as ``VENDOR`` for the end of another
+        writer's block.
+      - The guard starts again after an upgrade of the system has removed the Python
+        that it was installed with. Run ``scale`` once before such an upgrade, to
+        replace its unit.
+      - The inventory plugin accepts a CA without ``keyUsage`` on Python 3.13, and
+        one that is not a root, as kubectl does. It says so when it does not trust
+        a certificate.
+      - The option ``--list-tags`` shows the tags ``etchosts`` and ``refresh`` of
+        ``scale`` again.
+      - The order of stored tables no longer depends on a controller's clock. Of two
+        overlapping runs, the one that was overtaken fails and says so.
+      - The role takes ``dns_domain`` and ``loadbalancer_apiserver`` from a play's
+        ``vars_files`` too.
+      - Under ``ansible-pull``, or any local connection that several hosts share,
+        this machine's facts and API are no longer taken for another host's.
+      - With ``etchosts_follow_nodes`` switched off, the followed Nodes keep their
+        lines, as ``--check`` says.
+      major_changes:
+      - A run decides the table once, from the inventory, the cluster and the nodes'
+        files, stores it, and only then writes it. Every node gets the same table.
+      - The new playbook ``prepare_image`` installs a guard in an image, or on a machine
+        before its join. Such a node gets every name within seconds of joining, with
+        no run.
+      minor_changes:
+      - A Windows node is listed and not written, with the note ``windows_node``.
+        It used to fail every run.
+      - A burst of joins costs CoreDNS one reload, and the guards space their edits
+        of the Corefile by the cluster's size.
+      - A group that names Kubernetes and a role counts whatever its prefix is, such
+        as NetBox's ``device_roles_k8s_worker``. Where no group says who is a node,
+        the summary has the note ``every_host_written``.
+      - A task that has nothing to do on a host shows as ``ok``, and no longer as
+        ``skipping``, which ansible-core 2.23 deprecates for actions. ``-v`` gives
+        the reason.
+      - A visit sends and compiles less code, and a guard with a large table takes
+        less memory.
+      - Every apiserver gets the names in the first visit, before any restart. Only
+        one that lacked a name or had a wrong one is then restarted, so a mere removal
+        restarts nothing.
+      - Findings with one fix are printed together, and each fix gives the likeliest
+        and least harmful step first.
+      - In ``etchosts_adopt``, and in the option ``adopt`` of ``hosts_block``, a single
+        ``*`` matches any text, so that one marker takes over a block for each host.
+      - The new setting ``etchosts_cluster`` names one cluster's hosts in an inventory
+        that has several. The playbooks, the roles, the lookup and the filters leave
+        all other hosts alone.
+      - The new variable ``rolling_restart_enabled`` turns restarts off from the inventory,
+        as ``--skip-tags restart`` does.
+      - The playbook ``audit`` names the Nodes on which it could not look. The report
+        has them as ``not_looked_at``.
+      - The playbook ``uninstall`` says first whether the cluster needs the names,
+        lists the followed Nodes' names too, and names each node on which a guard
+        stays. With ``--limit`` it no longer advises uninstalling everywhere.
+      - The stored table has those ``etchosts_extra_entries`` that all nodes share,
+        so a node that was off gets them too.
+      - The summary and ``--check`` name what changes in the stored table. The report
+        has that as ``stored_table``.
+      release_summary: A run now decides the table once and holds it against the cluster,
+        so that a wrong inventory or an API that is down costs no Ready Node its name.
+        Nodes from a prepared image get every name with no run, and no worker holds
+        a token of ours. Several exit codes change, so follow the steps in ``docs/upgrading.md``
+        first.
+    fragments:
+    - decision.yml
+    - inventory.yml
+    - release.yml
+    - restarts-and-dns.yml
+    modules:
+    - description: Have one host do something for the whole cluster (internal)
+      name: errand
+      namespace: ''
+    - description: Prepare a machine that has not joined a cluster (internal)
+      name: prepare
+      namespace: ''
+    plugins:
+      lookup:
+      - description: What a run has to do next (internal)
+        name: due
+        namespace: null
+    release_date: '2026-12-31'
