@@ -310,6 +310,7 @@ class Simulation(RuleBasedStateMachine):
         while run.report is None:
             self.step(run)
             self.let_guards_settle()
+        self.finish(run)
         for machine, before in others.items():
             promises.unchecked_changes_wait(before, machine.file, lambda name, _address: promises.is_followed(name))
         for machine in in_step:
