@@ -94,7 +94,8 @@ vm: $(TOOLS)
 	$(BIN)/python -m tools.vm $(ARGS)
 
 stress: $(TOOLS)
-	KUBEHOSTS_HISTORIES=1700 KUBEHOSTS_SEEDS=101,102 $(BIN)/python $(PYTEST) -rP tests/simulation/test_promises.py
+	KUBEHOSTS_HISTORIES=250 KUBEHOSTS_SEEDS=14,21,22,23,24,25,26,27,28,29,30,31 \
+	  $(BIN)/python $(PYTEST) -rP tests/simulation/test_promises.py
 	$(BIN)/python -m tools.stress
 	@if [ "$$(id -u)" = 0 ]; then set -x; $(BIN)/python -m tools.stress.guard; \
 	else echo "NOT RUN: the guard is stressed on a lab node, which needs root."; fi

@@ -76,6 +76,7 @@ def _unlisted_nodes(admin: Admin, rounds: int) -> None:
         admin.converge()
         costs.append([controller.run(admin.inventory(), *SCALE, "--tags", "etchosts").cpu for _round in range(rounds)])
         admin.extra_names.clear()
+    admin.kubectl("delete", "node", "--selector=made-up")
     baseline.restore(TRIPLE)
     ratios = (unlisted / listed for listed, unlisted in zip(*costs, strict=True))
     row(f"nothing to change, {UNLISTED_NODES} Nodes unlisted", f"CPU {spread(ratios)} x that with all listed")
