@@ -14,7 +14,7 @@ from tools.lab.nodes import Node
 
 _DEFAULT = "/api/v1/namespaces/default"
 _BUILT_IN = ("kubernetes", "kube-root-ca.crt")
-_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kubehosts-restart"
+RESTART_LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kubehosts-restart"
 
 
 def establish(cluster: Cluster) -> None:
@@ -43,7 +43,7 @@ def restore(cluster: Cluster) -> bool:
         nodes.remove(*spares)
     nodes.each(_restore_node, cluster.members)
     cluster.wait_until_serving(*cluster.control_planes)
-    had_lease = wait_for("the API", lambda: [cluster.request("DELETE", _LEASE)])[0] is not None
+    had_lease = wait_for("the API", lambda: [cluster.request("DELETE", RESTART_LEASE)])[0] is not None
     wait_for(f"the API of {cluster.name} to be clean", lambda: _clean_api(cluster), timeout=90)
     wait_for("the kubelets to remove deleted pods' folders", lambda: not _deleted_pods(cluster), timeout=90)
     for via in cluster.control_planes:

@@ -90,18 +90,24 @@ def apiserver_hosts(node: Node) -> str:
 
 
 def stop_apiserver(node: Node) -> str:
-    """Take the static pod away, and return its manifest."""
+    """Take the static pod away, and return its manifest.
+
+    This does not leave the pod to kubelet, which ends none until it has heard from its apiserver. A kubelet that has
+    only just started would never hear from it again.
+    """
     manifest = node.read(MANIFEST)
-    node.run(f"rm {MANIFEST}")
+    node.run(f"systemctl stop kubelet; rm {MANIFEST}")
 
     def gone() -> bool:
-        # Left alone, it would linger for a minute.
-        node.run("kill -KILL $(pidof kube-apiserver) || true")
         label = f'labels."io.kubernetes.pod.name"==kube-apiserver-{node.name}'
         containers = node.run(f"ctr --namespace k8s.io containers list --quiet '{label}'").split()
-        return not set(containers) & set(node.run("ctr --namespace k8s.io tasks list --quiet").split())
+        tasks = set(containers) & set(node.run("ctr --namespace k8s.io tasks list --quiet").split())
+        for task in tasks:
+            node.run(f"ctr --namespace k8s.io tasks kill --signal KILL {task}")
+        return not tasks
 
     wait_for(f"the apiserver's pod on {node.name} to end", gone, interval=0.5)
+    node.run("systemctl start kubelet; until pidof -q kubelet; do sleep 0.05; done")
     return manifest
 
 

@@ -19,9 +19,8 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._kubeapi.restart
 
 from tools.lab import cluster, observe, playbooks, workloads
 from tools.lab.base import REPO, wait_for
+from tools.lab.baseline import RESTART_LEASE
 from tools.lab.cluster import CONTROL_PLANES, CP1, CP2, CP3, LB_PORT, TRIPLE
-
-LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kubehosts-restart"
 
 
 @pytest.fixture(autouse=True)
@@ -227,7 +226,7 @@ def test_a_roll_that_is_killed_leaves_none_stale_and_a_rerun_passes_also_with_no
         at_the_kill = triple.pids()
         assert apiserver_sees(CP3, name)
         # The module ends its restart by itself, and then gives the Lease back.
-        wait_for("the end of cp2's turn", lambda: TRIPLE.request("GET", LEASE) is None, interval=0.5)
+        wait_for("the end of cp2's turn", lambda: TRIPLE.request("GET", RESTART_LEASE) is None, interval=0.5)
         TRIPLE.wait_until_serving(CP2)
         result = triple.scale()
 
