@@ -100,6 +100,9 @@ def _failure(answer: Answer, check: KubeletCheck, addresses: AbstractSet[str]) -
     if answer.status == 401 and _is_the_kubelets(answer):
         # A kubelet that does not know this apiserver. At an address that is not the Node's, it is another cluster's.
         return Status.WRONG_NODE if not addresses <= set(check.internal_ips) else Status.DOWN
+    if answer.status == 500 and _is_the_kubelets(answer) and addresses <= set(check.internal_ips):
+        # The name has led to it. It tells nobody who it is while its own apiserver, which would allow that, is down.
+        return Status.UNCHECKED
     # These are about what we or the apiserver may ask, not about the way to the kubelet.
     return Status.UNCHECKED if answer.status in (0, 401, 403, 404, 429) else Status.DOWN
 

@@ -88,6 +88,8 @@ def status(code, message):
             "known",
             "bad_certificate",
         ),
+        (Answer(500, b"Authorization error (user=kube-apiserver, verb=get)"), "known", "unchecked"),
+        (Answer(500, b"Authorization error (user=kube-apiserver, verb=get)"), "astray", "down"),
         (Answer(401, b"Unauthorized"), "known", "down"),
         (Answer(401, b"Unauthorized"), "astray", "wrong_node"),
         (status(401, "Unauthorized"), "astray", "unchecked"),
