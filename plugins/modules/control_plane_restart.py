@@ -15,7 +15,8 @@ description:
     and sees the names.
   - kubelet is left alone if its unit also holds an apiserver or etcd, as on RKE2.
   - Nothing is restarted where a new kubelet would end a pod that no longer fits its Node, such as one whose
-    C(nodeSelector) wants a label that the Node has lost. RV(reason) names the pod.
+    C(nodeSelector) wants a label that the Node has lost. RV(reason) names the pod. The same holds if the pods request
+    more than the Node has room for, or if kubelet's program or settings have changed since it started.
   - With peers, it holds the Lease C(kube-system/kubehosts-restart) meanwhile, and skips the restart if another run has
     it, or if the credentials may not create it.
   - An apiserver that serves the cluster's endpoint on an address of its own node, as with kube-vip, is not restarted.

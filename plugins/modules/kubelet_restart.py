@@ -13,7 +13,8 @@ description:
   - Pods keep running, but those with probes are unready until the new kubelet has run them. The module waits until the
     pods that were Ready are Ready again, and otherwise fails and names them. It asks with kubelet's credentials.
   - A new kubelet ends each pod that no longer fits its Node, such as one whose C(nodeSelector) wants a label that the
-    Node has lost. If there is one, the restart is skipped even with O(force), and RV(reason) names the pod.
+    Node has lost. If there is one, the restart is skipped even with O(force), and RV(reason) names the pod. So it is if
+    the pods request more than the Node has room for, or if kubelet's program or settings have changed since it started.
   - A unit that also holds an apiserver or etcd is never restarted.
   - kubelet reads the node's own file, so new names need no restart. This is for sites whose procedure asks for one.
 version_added: 1.0.0

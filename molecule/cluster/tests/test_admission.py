@@ -51,3 +51,28 @@ def test_a_control_plane_with_such_a_pod_gets_the_names_in_place(triple):
     assert (result.rc, states(triple, "selects"), triple.restarted_since(before)) == (0, ["Running"], set())
     assert "default/selects" in result.findings("restart_skipped")[0]["detail"]
     assert name in apiserver_hosts(CP1)
+
+
+def test_a_kubelet_is_left_alone_while_it_has_settings_that_would_leave_a_pod_no_room(single):
+    single.start(Pod("large", WA, container={"resources": {"requests": {"cpu": "500m"}}}))
+    cpus = int(single.kubectl("get", "node", WA.name, "--output=jsonpath={.status.capacity.cpu}"))
+    # Settings from the second in which kubelet started count as those that it has.
+    wait_for("kubelet to be older", lambda: int(WA.run("ps -o etimes= -C kubelet")) > 2)
+    WA.run(f"echo 'systemReserved: {{cpu: {cpus * 1000 - 400}m}}' >>/var/lib/kubelet/config.yaml")
+    before = single.pids()
+
+    result = single.module(WA, "kubelet_restart", force=True, timeout=30)
+
+    assert (result["outcome"], states(single, "large"), single.restarted_since(before)) == (
+        "skipped",
+        ["Running"],
+        set(),
+    )
+    assert "never run with: /var/lib/kubelet/config.yaml." in result["reason"]
+
+    def is_ended():
+        # The first new kubelet may still go by what the old one has reported of its Node.
+        WA.run("systemctl restart kubelet; sleep 3")
+        return states(single, "large") == ["Failed OutOfcpu"]
+
+    wait_for("a new kubelet to end it", is_ended)

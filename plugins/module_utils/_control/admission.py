@@ -2,34 +2,51 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Which pods a new kubelet would end.
 
-It admits every pod of its Node again, running or not, by the Node's labels and taints of today. The rules are those of
-Kubernetes' pkg/kubelet/lifecycle/predicate.go, less those about resources and ports, which hold on for a running pod.
+It admits every pod of its Node again, running or not, by the Node's labels, taints and room of today. The rules are
+those of Kubernetes' pkg/kubelet/lifecycle/predicate.go, less that about ports, which a running pod still holds.
 """
 
 from __future__ import annotations
 
 import re
-from typing import Any, Iterable, Mapping
+from typing import Iterable, Mapping, Sequence
 
-# An object as the API gives it, or a part of one.
-Document = Mapping[str, Any]
+from .._base.errors import listing
+from . import room
+from .room import Document
 
 _OS_LABEL = "kubernetes.io/os"
 _MIRROR_ANNOTATION = "kubernetes.io/config.mirror"
 
 
+def objection(pods: Sequence[Document], node: Document) -> str:
+    """Say which of the Node's pods a new kubelet would end, and what to do about that. Return nothing if none."""
+    if named := misfits(pods, node):
+        return (
+            f"A new kubelet would end pods that no longer fit this Node: {listing(named, limit=10)}. "
+            "Restore the Node's labels, or move those pods, before kubelet next restarts"
+        )
+    if lacking := room.shortages(filter(_is_live, pods), node, room.this_machine()):
+        return (
+            f"A new kubelet would end some of this Node's pods, which request more {listing(lacking)} than it has now. "
+            "Move some of them before kubelet next restarts"
+        )
+    return ""
+
+
 def misfits(pods: Iterable[Document], node: Document) -> list[str]:
     """Name each live pod that no longer fits the Node, with the cause."""
     described = []
-    for pod in pods:
-        metadata = pod["metadata"]
-        has_ended = (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
-        if has_ended or "deletionTimestamp" in metadata:
-            continue
+    for pod in filter(_is_live, pods):
         cause = _misfit(pod, node)
         if cause:
-            described.append(f"{metadata['namespace']}/{metadata['name']} ({cause})")
+            described.append(f"{pod['metadata']['namespace']}/{pod['metadata']['name']} ({cause})")
     return sorted(described)
+
+
+def _is_live(pod: Document) -> bool:
+    has_ended = (pod.get("status") or {}).get("phase") in ("Succeeded", "Failed")
+    return not has_ended and "deletionTimestamp" not in pod["metadata"]
 
 
 def _misfit(pod: Document, node: Document) -> str:

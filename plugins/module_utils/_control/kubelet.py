@@ -15,6 +15,7 @@ from .._pods.node_file import FileOptions
 from .._system.proc import read_system_file
 from .._system.processes import Process, wait_until_clear
 from .._system.systemd import members, service_name, systemctl, unit_of
+from . import pending
 from .outcome import NoRestartError, Outcome
 from .readiness import ReadyPods, watch
 
@@ -91,6 +92,7 @@ def restart_worker(
     try:
         if holds_control_plane(node, name):
             raise NoRestartError(f"The unit {name} also holds an apiserver or etcd, so this is no worker")
+        pending.require_none(kubelet, name, node.distribution)
         pods = _pods_to_await(kubelet, force, notes)
     except NoRestartError as refusal:
         return WorkerResult(refusal.outcome, refusal.reason)

@@ -33,8 +33,9 @@ class Method(NamedTuple):
     takes_kubelet: bool = False
 
     @property
-    def restarts_kubelet(self) -> bool:
-        return self.takes_kubelet or self.kubelet_unit is not None
+    def unit_with_kubelet(self) -> str | None:
+        """The unit whose restart gives the node a new kubelet. None if kubelet is left alone."""
+        return self.unit if self.takes_kubelet else self.kubelet_unit
 
     def logs(self) -> str:
         """Say where to look if the apiserver does not come back."""

@@ -22,6 +22,7 @@ from .._system.identity import host_name
 from .._system.processes import Process, wait_until_clear
 from . import admission
 from .outcome import NoRestartError
+from .room import Document
 
 # From the first sign of a new kubelet's work until its probes are scheduled, and their results have got to the API.
 _MARGIN = 3
@@ -79,15 +80,12 @@ class ReadyPods:
         documents = self._list()
         statuses = _statuses(documents)
         self._before = {uid: pod for uid, pod in statuses.items() if pod.ready and pod.static_uid != but}
-        self._misfits = admission.misfits(documents, self._read_node()) if documents else []
+        self._objection = admission.objection(documents, self._read_node()) if documents else ""
 
     def require_all_admitted(self) -> None:
         """Raise NoRestartError if a new kubelet would end any of the Node's pods, Ready or not."""
-        if self._misfits:
-            raise NoRestartError(
-                f"A new kubelet would end pods that no longer fit this Node: {listing(self._misfits, limit=10)}. "
-                "Restore the Node's labels, or move those pods, before kubelet next restarts"
-            )
+        if self._objection:
+            raise NoRestartError(self._objection)
 
     def await_new_kubelet(self, started: float, timeout: float) -> None:
         """Wait until the kubelet that began at the wall-clock time `started` has found them all Ready."""
@@ -166,16 +164,16 @@ class ReadyPods:
         pods = _statuses(self._list())
         return [(old, pods[uid]) for uid, old in self._before.items() if uid in pods and not pods[uid].leaving]
 
-    def _list(self) -> list[admission.Document]:
+    def _list(self) -> list[Document]:
         answer = self._api.get(f"/api/v1/pods?fieldSelector=spec.nodeName%3D{self._node}")
         return answer.document("list the node's pods").get("items") or []
 
-    def _read_node(self) -> admission.Document:
-        node: admission.Document = self._api.get(f"{NODES}/{self._node}").document("read the Node")
+    def _read_node(self) -> Document:
+        node: Document = self._api.get(f"{NODES}/{self._node}").document("read the Node")
         return node
 
 
-def _statuses(pods: Sequence[admission.Document]) -> dict[str, PodStatus]:
+def _statuses(pods: Sequence[Document]) -> dict[str, PodStatus]:
     return {pod["metadata"]["uid"]: PodStatus.of(pod) for pod in pods}
 
 

@@ -18,7 +18,7 @@ from .._kubeapi.client import Api, ForbiddenError, is_local
 from .._kubeapi.restart_lease import LeaseUnavailableError, RestartLease
 from .._pods.node_file import FileOptions, faults
 from .._system.processes import pod_uid, wait_until, wait_until_clear
-from . import kubelet, readiness
+from . import kubelet, pending, readiness
 from .apiserver import KUBECONFIG_ADVICE, Access, Apiserver, NoAccessError, running
 from .endpoints import served_endpoint
 from .method import DRAIN, Method, choose, stop
@@ -130,6 +130,8 @@ class Restart:
         if method.kubelet is None:
             return method, None
         try:
+            if method.unit_with_kubelet:
+                pending.require_none(method.kubelet, method.unit_with_kubelet, old.node.distribution)
             # The apiserver's own pod turns Ready only at kubelet's pace. We ask the process.
             pods = readiness.watch(method.kubelet, api, but=pod_uid(old.process.cgroup()))
         except readiness.CannotListPodsError as error:
@@ -139,7 +141,7 @@ class Restart:
             return method._replace(kubelet_unit=None), None
         except Error as error:
             raise NoRestartError(f"A restart could not be checked. {error}") from None
-        if pods and method.restarts_kubelet:
+        if pods and method.unit_with_kubelet:
             pods.require_all_admitted()
         return method, pods
 

@@ -68,6 +68,8 @@ class Distribution(NamedTuple):
     kubelet_programs: tuple[str, ...] = ("kubelet",)
     kubelet_flags: Callable[[Process], Sequence[str]] = lambda process: ()
     kubelet_units: tuple[str, ...] = ("kubelet",)
+    # Globs of the files with kubelet's settings that neither its command line nor its unit names.
+    kubelet_settings: tuple[str, ...] = ()
     # Units that have kubelet in them, and also an apiserver or etcd.
     server_units: tuple[str, ...] = ()
     # Whether a restart of kubelet's unit also disturbs the control plane's pods.
@@ -165,6 +167,7 @@ K3S = Distribution(
     kubelet_programs=("k3s-agent", "k3s-server"),
     kubelet_flags=lambda process: [f"--kubeconfig={_rancher_data_folder('k3s')}/agent/kubelet.kubeconfig"],
     kubelet_units=("k3s", "k3s-agent"),
+    kubelet_settings=("/etc/rancher/k3s/config.yaml*", "/etc/rancher/k3s/config.yaml.d/*"),
     coredns_rule="give {rows} a *.server key with a zone of its own, in the ConfigMap coredns-custom",
 )
 
@@ -233,6 +236,7 @@ MICROK8S = Distribution(
     kubelet_programs=("kubelite",),
     kubelet_flags=lambda process: _microk8s_flags_from(process, "kubelet-args-file", "kubelet"),
     kubelet_units=(_MICROK8S_UNIT,),
+    kubelet_settings=(f"{_MICROK8S_DATA}/args/kubelet",),
 )
 
 
@@ -295,6 +299,7 @@ RKE2 = Distribution(
     ),
     kubeconfigs=("/etc/rancher/rke2/rke2.yaml",),
     kubelet_units=("rke2-server", "rke2-agent"),
+    kubelet_settings=("/etc/rancher/rke2/config.yaml*", "/etc/rancher/rke2/config.yaml.d/*"),
     server_units=("rke2-server",),
     unit_owns_pods=True,
     coredns_rule="add a hosts plugin with {rows} to all of `servers`, in the HelmChartConfig rke2-coredns",

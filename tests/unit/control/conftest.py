@@ -29,6 +29,12 @@ time.sleep(600)
 """
 SYSTEMCTL = """#!/bin/sh
 for unit; do :; done
+case "$*" in *FragmentPath*)
+  echo "EnvironmentFiles=${0%/*}/$unit.env (ignore_errors=yes)"
+  echo "FragmentPath=${0%/*}/$unit.service"
+  echo "DropInPaths=${0%/*}/10-$unit.conf ${0%/*}/20-$unit.conf"
+  exit
+esac
 echo "MainPID=$(cat "${0%/*}/${unit%.service}.pid" 2>/dev/null || echo 0)"
 """
 
@@ -57,6 +63,12 @@ class StandIns:
         if in_pod:
             self._in_pods.add(process.pid)
         return process
+
+    def adopt(self, process, name):
+        """Count a process that was started otherwise as the program and the unit of that name."""
+        self.started.append(process)
+        self._names.add(name)
+        (self._folder / f"{name}.pid").write_text(str(process.pid))
 
     def find(self, *names):
         sessions = {process.pid for process in self.started}

@@ -2,8 +2,11 @@
 
 import fcntl
 import json
+import os
+import shutil
 import signal
 import socket
+import subprocess
 import time
 
 import pytest
@@ -37,6 +40,7 @@ class Node:
 
     def __init__(self, stand_ins, folder):
         self.stand_ins = stand_ins
+        self.folder = folder
         self.copy = folder / "etc-hosts"
         self.hosts = NEW
         self.kubeconfig = folder / "kubeconfig"
@@ -50,6 +54,7 @@ class Node:
         self.unready = set()
         self.forbidden = set()
         self.pods = [pod()]
+        self.document = {}
         self.lease = None
         self.events = []
         self.apiserver = None
@@ -58,6 +63,7 @@ class Node:
 
     def boot(self, supervisor=None):
         self.kubelet_command = f"kubelet --healthz-port=0 --kubeconfig={self.kubeconfig}"
+        self.kubelet_command += f" --config={self.folder}/config.yaml --config-dir={self.folder}/kubelet.d"
         if supervisor:
             self.stand_ins.run(f"{supervisor} server", self.kubelet_command, unit=f"{supervisor}-server")
         else:
@@ -90,7 +96,7 @@ class Node:
             return Answer(500, b"[-]etcd failed") if address in self.unready else Answer(200, b"ok")
         if "/kube-system/leases" in path and "dryRun" not in path:
             return self._about_lease(verb, body)
-        return Answer(200, json.dumps({"items": self.pods} if "/pods" in path else {}).encode())
+        return Answer(200, json.dumps({"items": self.pods} if "/pods" in path else self.document).encode())
 
     def _about_lease(self, verb, body):
         if verb == "GET":
@@ -192,6 +198,18 @@ def give_the_copy_a_name(node):
     node.copy.write_bytes(HEADER + OLD + b"# BEGIN etcd-manager\n192.0.2.7 etcd-a\n# END etcd-manager\n")
 
 
+def edit_later(node, name):
+    path = node.folder / name
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    os.utime(path, (0, time.time() + 60))
+
+
+def leave_no_room(node):
+    node.document = {"status": {"allocatable": {"memory": "1Gi"}}}
+    node.pods.append(pod(containers=[{"resources": {"requests": {"memory": "2Gi"}}}]))
+
+
 # What to do to the node, options, and the reason that is then given.
 FORCE_OVERRIDES = {
     "alone": (lambda node: None, {"peers": []}, "only control plane"),
@@ -212,6 +230,8 @@ NOTHING_OVERRIDES = {
     ),
     "faulty file": (lambda node: setattr(node, "hosts", b"192.0.2.99 cp1\n" + NEW), {}, "hand the apiserver a fault"),
     "misfit": (lambda node: node.pods.append(pod(nodeSelector={"disk": "ssd"})), {}, "db/pg (its nodeSelector"),
+    "no room": (leave_no_room, {}, "request more memory than"),
+    "new settings": (lambda node: edit_later(node, "config.yaml"), {}, "config.yaml. When that suits"),
 }
 
 
@@ -319,6 +339,28 @@ def test_a_workers_kubelet_is_restarted_only_while_every_pod_fits(node, check_mo
     node.pods.pop()
     assert node.restart_worker(check_mode=check_mode).outcome == "restarted"
     assert node.restarted == ([] if check_mode else ["kubelet restarted"])
+
+
+@pytest.mark.parametrize("name", ["kubelet.d/site.conf", "kubelet.env", "kubelet.service", "20-kubelet.conf"])
+def test_a_kubelet_is_not_restarted_into_settings_that_it_has_never_run_with(node, name):
+    edit_later(node, name)
+    assert_skipped(node, node.restart_worker(), f" {node.folder / name}. ")
+
+    os.utime(node.folder / name, (0, 0))
+    os.utime((node.folder / name).parent, (0, 0))
+    assert node.restart_worker().outcome == "restarted"
+
+
+def test_nor_into_a_program_that_was_upgraded_under_it(machine):
+    program = shutil.copy("/bin/sh", machine.folder / "kubelet")
+    process = subprocess.Popen([program, "-c", "sleep 600; :"], start_new_session=True)
+    machine.stand_ins.adopt(process, "kubelet")
+    os.remove(program)
+
+    result = machine.restart_worker()
+
+    assert (result.outcome, process.poll()) == ("skipped", None)
+    assert f" {program}. " in result.reason
 
 
 def test_a_worker_whose_pods_cannot_be_seen_is_restarted_only_by_force(node, monkeypatch):
