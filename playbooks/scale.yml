@@ -58,5 +58,26 @@
       run_once: true
       tags: dns
 
+- name: Look again, if names have changed or an apiserver has a wrong connection
+  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'after_checks') }}"
+  strategy: linear
+  gather_facts: false
+  ignore_errors: true  # The last play fails each host that has an error.
+  tags: always
+  tasks:
+    - name: See that no other run has overwritten the block
+      kubehosts.cluster.look_again:
+
+    - name: Stop here if every connection is right
+      ansible.builtin.meta: end_batch
+      when: lookup('kubehosts.cluster.play_hosts', 'to_reconnect') == lookup('kubehosts.cluster.play_hosts', 'nobody')
+
+    - name: Restart the apiservers that are connected to a wrong kubelet, one at a time
+      kubehosts.cluster.reconnect:
+      throttle: 1
+
+    - name: Have each apiserver reach every kubelet again
+      kubehosts.cluster.check_apiserver:
+
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml

@@ -18,7 +18,7 @@ from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
 from ..plugin_utils._ansible.node_code import Program, guard_checksum
 from ..plugin_utils._report.grading import misleading_conflicts
 from ..plugin_utils._report.run import TaskResult
-from ..plugin_utils._report.visits import desired_for, is_due_again, with_visit
+from ..plugin_utils._report.visits import decision_for, desired_for, is_due_again, with_visit
 from ..plugin_utils._table import rows
 from ..plugin_utils._table.settings import NodeOptions, hosts_path, node_options
 from ..plugin_utils._table.values import InvalidError
@@ -40,6 +40,11 @@ class ActionModule(NodeAction):
             return list(self.log.last_visit.stages) if is_due_again(self.log, self.brief) else []
         return [stage for stage in _OWN_STAGES if stage in (self.arguments["stages"] or self.brief.scope.stages)]
 
+    @property
+    def _replaces(self) -> TaskResult | None:
+        """The earlier visit that this one repeats, if it does."""
+        return self.log.last_visit if self.arguments["again"] else None
+
     def stages(self) -> Sequence[Stage]:
         # A dry run has left nothing on the node, so each visit works out anew what the file would say.
         if self._asked and self.check_mode and self.log.last(Stage.WRITE) and Stage.WRITE not in self._asked:
@@ -60,7 +65,7 @@ class ActionModule(NodeAction):
             result = result._replace(
                 findings=[Finding("entries_off", detail, "Remove that variable if you want them.")]
             )
-        return with_visit(result, visit, self.brief, replaces=self.log.last_visit if self.arguments["again"] else None)
+        return with_visit(result, visit, self.brief, self._replaces)
 
     def _require_work(self) -> None:
         if not self._asked:
@@ -86,8 +91,7 @@ class ActionModule(NodeAction):
 
     def _visit(self, desired: Desired, stages: Sequence[Stage]) -> NodeResult:
         request = {**desired._asdict(), "stages": stages, "guard_checksum": guard_checksum() if desired.system else 0}
-        decision = self.brief.decision if desired.wants.hosts else self.brief.decision_for_services
-        returned = self.run_program(Program.VISIT, request, decision)
+        returned = self.run_program(Program.VISIT, request, decision_for(self.brief, desired, self._replaces))
         if returned["needs_label"]:
             label = dict.fromkeys(("seuser", "serole", "setype", "selevel"), "_default")
             self.module("ansible.builtin.file", {"path": desired.path, **label})

@@ -1,12 +1,11 @@
-"""The steps of the simulation, and where each promise is checked."""
-
-import collections
+"""The events from which the simulation makes up its histories."""
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.simulation import model, product, promises
 from tests.simulation.promises import require
+from tests.simulation.referee import HOUR, TALLY, Referee
 
 # An index into whatever there is to choose from at that step.
 choice = st.integers(0, 11)
@@ -18,9 +17,6 @@ SETTINGS = (
     {"etchosts_guard": True, "etchosts_follow_nodes": False, "etchosts_follow_cluster": False},
     {"etchosts_guard": False},
 )
-HOUR = 3600
-# What happened, over all histories, to show that the search gets anywhere.
-TALLY = collections.Counter()
 
 
 def pick(items, index):
@@ -28,26 +24,7 @@ def pick(items, index):
     return items[index % len(items)]
 
 
-class Simulation(RuleBasedStateMachine):
-    # The product that is driven.
-    product = product
-
-    def __init__(self):
-        super().__init__()
-        self.world = model.World()
-        self.api = self.product.MemoryApi()
-        self.checkout = self.world.history[-1]
-        self.backup = None
-        self.now = 100 * HOUR
-        self.runs = []
-        # For each name, when a table was last allowed to disagree with its Node: the Node changed, or the operator
-        # asked for that. Only a decision that is later than this is held to the first promise.
-        self.open_since = {}
-        # When the stored table was last decided by a whole run.
-        self.settled_at = 0
-        # A run that could not store its table may have taken these from the nodes, as it was told to.
-        self.excluded = set()
-
+class Simulation(Referee, RuleBasedStateMachine):
     @initialize(settings=st.sampled_from(SETTINGS[:4]))
     def install(self, settings):
         self.world.settings = dict(settings)
@@ -61,13 +38,6 @@ class Simulation(RuleBasedStateMachine):
         for machine in self.world.machines:
             promises.nodes_add_no_names(self.world, machine.file)
 
-    def reopen(self, *names):
-        self.now += 1
-        self.open_since.update(dict.fromkeys(names, self.now))
-
-    def open_after(self, time):
-        return {name for name, since in self.open_since.items() if since >= time}
-
     # The cluster
 
     @rule(name=st.sampled_from((*model.WORKERS, *model.AUTOSCALED, model.ROGUE)), address=choice, image=st.booleans())
@@ -76,7 +46,7 @@ class Simulation(RuleBasedStateMachine):
             self.world.leave(name)
         machine = self.world.new_machine(pick(self.world.free_addresses(), address))
         if image:
-            self.product.prepare_image(machine, self.world.api_address)
+            product.prepare_image(machine, self.world.api_address)
         self.world.join(name, machine)
         self.reopen(name)
 
@@ -150,20 +120,6 @@ class Simulation(RuleBasedStateMachine):
     def all_guards_look(self):
         self.let_guards_settle()
 
-    def guard_turn(self, machine):
-        before = machine.file
-        self.product.guard_turn(self.world, self.api, machine)
-        promises.working_names_stay(self.world, before, machine.file, self.open_after(self.settled_at))
-
-    def let_guards_settle(self):
-        for _round in range(6):
-            before = [machine.file for machine in self.world.machines], dict(self.api.objects)
-            for machine in self.world.machines:
-                self.guard_turn(machine)
-            if before == ([machine.file for machine in self.world.machines], self.api.objects):
-                return
-        require(5, False, "the guards keep changing files or the table")
-
     # The inventory
 
     @rule(floating=st.sampled_from(((), (), ("w1",), ("w2", "cp2"))), autoscaled=st.booleans())
@@ -198,74 +154,10 @@ class Simulation(RuleBasedStateMachine):
 
     # A run
 
-    def start(self, playbook, limit=None, clock=0, check_mode=False, **variables):
-        self.now += 1
-        run = self.product.Run(
-            self.world, self.api, playbook, self.checkout, limit, check_mode, self.now + clock, **variables
-        )
-        run.began = self.now
-        run.is_whole = set(run.limit) == set(self.checkout.hosts)
-        run.is_blind = None
-        return run
-
     def options(self, known_down, confirms_loss):
         down = [name for name, own in self.checkout.hosts.items() if not self.world.machine_at(own["ansible_host"])]
         options = {"etchosts_known_down": down} if known_down and down else {}
         return {**options, "etchosts_max_loss": "100%"} if confirms_loss else options
-
-    def step(self, run):
-        """Take a run one step further, and hold what it writes to the first two promises."""
-        if run.is_blind is None:
-            # Its first step asks the control planes.
-            asked = [run.machine_of(name) for name in model.CONTROL_PLANES if name in run.inventory.hosts]
-            run.is_blind = not (self.world.api_is_up and any(one and one.is_control_plane for one in asked))
-            has_only_strangers = all(one and not one.is_control_plane for one in asked)
-            has_a_node = any(self.world.node_on(run.machine_of(host)) for host in run.inventory.hosts)
-            run.sees_no_cluster = has_only_strangers or not has_a_node
-        before = {machine: machine.file for machine in self.world.machines}
-        table_before = self.api.config_map
-        written = run.step()
-        if self.api.config_map != table_before and run.is_whole:
-            self.settled_at = run.began
-        if run.check_mode or run.playbook == "audit":
-            is_untouched = all(machine.file == before[machine] for machine in before)
-            require(4, is_untouched and self.api.config_map == table_before, "a dry run has written")
-        elif written and written[1] and run.playbook == "scale":
-            self.judge_write(run, before[written[1]], written[1].file)
-
-    def judge_write(self, run, before, after):
-        excluded = run.variables.get("etchosts_exclude")
-
-        def is_allowed(name, address):
-            machine = run.machine_of(name) if name in run.inventory.hosts else None
-            is_shown = (machine and machine.address == address) or name in self.open_after(run.began)
-            return name == excluded or is_shown or f"{name}@{address}" in run.variables.get("etchosts_confirm", ())
-
-        if run.sees_no_cluster:
-            # Its control planes are other machines by now, which look like a cluster that is not built yet.
-            self.reopen(*self.world.nodes)
-        elif run.is_blind:
-            promises.unchecked_changes_wait(before, after, is_allowed)
-            self.reopen(*promises.changed_names(before, after) & model.in_our_blocks(before).keys())
-        else:
-            # A limited run brings the stored table, and an overtaken one what the guard has of a later run's.
-            decided_at = run.began if run.is_whole or not self.api.config_map else min(run.began, self.settled_at)
-            promises.working_names_stay(self.world, before, after, {excluded, *self.open_after(decided_at)})
-
-    def finish(self, run):
-        while run.report is None:
-            self.step(run)
-        TALLY[f"{run.playbook} {'passed' if run.report['ok'] else 'failed'}"] += 1
-        TALLY.update({finding["kind"] for finding in run.report["findings"]})
-        if run.report["ok"] and run.is_whole and not run.check_mode and run.playbook == "scale" and not self.runs:
-            self.settled_at = run.began
-        return run.report
-
-    def visited_machines(self, run):
-        states = run.report["nodes"]
-        if any(finding["kind"] == "invalid_inventory" for finding in run.report["findings"]):
-            return {}
-        return {host: run.machine_of(host) for host in (*states["changed"], *states["unchanged"])}
 
     @rule(known_down=st.booleans(), confirms_loss=st.booleans(), clock=st.sampled_from((0, 0, 2 * HOUR, -2 * HOUR)))
     def a_dry_run_and_a_whole_run(self, known_down, confirms_loss, clock):
@@ -281,18 +173,12 @@ class Simulation(RuleBasedStateMachine):
             promises.success_is_earned(self.world, run, machines)
         self.require_no_undoing(machines.values(), report, before)
 
-    def require_no_undoing(self, machines, report, before_run):
-        after_run = {machine: machine.file for machine in machines}
-        self.let_guards_settle()
-        if "overtaken" in {finding["kind"] for finding in report["findings"]}:
-            return
-        for machine in machines:
-            changed = promises.changed_names(after_run[machine], machine.file)
-            if not report["ok"]:
-                # The node may have been behind the stored table, which a run that failed need not have known.
-                changed &= promises.changed_names(before_run[machine], after_run[machine])
-            undone = {name for name in changed if not promises.is_followed(name)}
-            require(5, not undone, f"a guard has undone the run for {undone}")
+    @rule(which=choice, known_down=st.booleans())
+    def a_worker_is_retired_by_the_runbook(self, which, known_down):
+        if self.workers():
+            self.a_node_leaves(which)
+        self.checkout = self.world.commit_inventory()
+        self.a_dry_run_and_a_whole_run(known_down, confirms_loss=True, clock=0)
 
     @rule(known_down=st.booleans())
     def an_audit(self, known_down):
@@ -306,22 +192,12 @@ class Simulation(RuleBasedStateMachine):
         host = pick(self.checkout.hosts, which)
         run = self.start("scale", [host], **self.options(False, confirms_loss))
         others = {machine: machine.file for machine in self.world.machines if machine is not run.machine_of(host)}
-        in_step = [machine for machine in others if not self.product.awaits_a_run(self.api, machine)]
+        in_step = [machine for machine in others if not product.awaits_a_run(self.api, machine)]
         while run.report is None:
             self.step(run)
             self.let_guards_settle()
         self.finish(run)
-        for machine, before in others.items():
-            promises.unchecked_changes_wait(before, machine.file, lambda name, _address: promises.is_followed(name))
-        for machine in in_step:
-            unnamed = promises.changed_names(others[machine], machine.file) - promises.reported_names(run.report)
-            require(4, all(map(promises.is_followed, unnamed)), f"the summary does not name {unnamed}")
-        for finding in run.report["findings"]:
-            for node in finding["nodes"] if finding["kind"] == "node_has_followed" else ():
-                content = run.machine_of(node).file
-                ours = {name: one for name, one in model.in_our_blocks(content).items() if name != node}
-                listed = {name: ours[name] for name in ours if name in run.inventory.hosts}
-                require(3, listed.items() <= model.resolved(content).items(), f"{node} is said to have followed")
+        self.require_only_additions(run, others, in_step)
 
     @rule(which=choice)
     def a_run_excludes_a_host(self, which):
@@ -361,6 +237,22 @@ class Simulation(RuleBasedStateMachine):
     def a_run_is_killed(self, which):
         self.runs.remove(pick(self.runs, which))
 
+    @rule(turns=st.tuples(st.integers(2, 5), st.integers(2, 6)), backwards=st.booleans())
+    def a_run_overlaps_one_from_the_next_inventory(self, turns, backwards):
+        earlier = self.start("scale", etchosts_max_loss="100%")
+        self.the_api_gets_another_address()
+        later = self.start("scale", etchosts_max_loss="100%")
+        # Ansible takes the hosts in the order of the inventory, which the two need not share.
+        later.visits_backwards = backwards
+        self.runs += [earlier, later]
+        for run, steps in zip((earlier, later), turns, strict=True):
+            for _step in range(steps):
+                self.step(run)
+        self.finish(earlier)
+        self.finish(later)
+        del self.runs[-2:]
+        self.require_one_table_if_both_pass(earlier, later)
+
     @rule(which=choice, is_limited=st.booleans())
     def an_uninstall(self, which, is_limited):
         self.finish(self.start("uninstall", [pick(self.checkout.hosts, which)] if is_limited else None))
@@ -396,14 +288,3 @@ class Simulation(RuleBasedStateMachine):
         stores = "table_stored" in {finding["kind"] for finding in second["findings"]}
         require(5, not (second["nodes"]["changed"] or stores), f"a second run changes {second['nodes']['changed']}")
         self.require_followers_agree()
-
-    def require_followers_agree(self):
-        machines = [node.machine for node in self.world.nodes.values()]
-        followers = [machine for machine in machines if not self.product.awaits_a_run(self.api, machine)]
-        stored = self.product.stored_names(self.api)
-        for machine in followers:
-            ours = model.in_our_blocks(machine.file)
-            lacking = {
-                name for name in stored if not (name in ours or name in self.excluded or promises.is_followed(name))
-            }
-            require(5, not lacking, f"the guard on {machine.address} has not got {lacking} from the stored table")

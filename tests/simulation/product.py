@@ -20,6 +20,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.account i
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.daemon.mending import mend
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.next_revision import StoreRequest, StoreResult
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard.state import STATE, GuardResult, States
+from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.block import checksum_of_blocks, make_marker
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import Claim
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.followed import followed_names
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.table import Revision, Wants
@@ -34,9 +35,11 @@ from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.errands
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.progress import Progress
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.run_folder import RunFolder, Shelf
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.running import record
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report import overlap
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.report import make_report
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import Log, Purpose, TaskResult
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.visits import (
+    decision_for,
     desired_for,
     is_due_again,
     with_visit,
@@ -223,6 +226,7 @@ class Run:
         self.inventory, self.variables, self.check_mode = inventory, variables, check_mode
         self.limit = list(limit or inventory.hosts)
         self.report = None
+        self.visits_backwards = False
         self._hosts = {name: {**inventory.settings, **own, **variables} for name, own in inventory.hosts.items()}
         self._folder = MemoryFolder()
         self._errands = Errands(self._folder)
@@ -244,7 +248,8 @@ class Run:
         scope = Scope(Playbook(self.playbook), stages, self.limit, check_mode=self.check_mode)
         self._progress.begin(scope, [name for name in self._hosts if name in model.CONTROL_PLANES])
         yield from self._advance(Intent.of(stages))
-        for host in self._folder.so_far().reachable:
+        hosts = self._folder.so_far().reachable
+        for host in reversed(hosts) if self.visits_backwards else hosts:
             yield self._visit(host, stages, again=False)
         if self._folder.get(Shelf.NEWS):
             self._folder.set(Shelf.REVIEWED, True)
@@ -258,6 +263,8 @@ class Run:
         for host in run.control_planes if Stage.VERIFY in stages else ():
             if host in run.reachable:
                 self._folder.add(host, TaskResult([Stage.CHECK_APISERVER], check=self._check(host)))
+        for host in overlap.due_a_second_look(self._folder.so_far()) if self.playbook == "scale" else ():
+            self._folder.add(host, self._second_look(host))
         self.report = make_report(self._folder.so_far())
 
     def _advance(self, intent):
@@ -336,20 +343,28 @@ class Run:
     def _visit(self, host, stages, again):
         machine, brief = self.machine_of(host), self._folder.brief()
         result = TaskResult(stages)
+        replaces = self._folder.log(host).last_visit if again else None
         try:
             if machine is None:
                 raise Error("no route to host", "unreachable")
             node = memberships(self._folder.plan())[host]
             own = desired_for(brief, node, _options(json.dumps(self._hosts[host])), PATH)
-            desired = Desired.from_wire({**to_wire(own), **unpacked(brief.decision)})
+            desired = Desired.from_wire({**to_wire(own), **unpacked(decision_for(brief, own, replaces))})
             kind = NodeKind("", "running" if machine.is_control_plane else "none", bool(self.world.node_on(machine)))
             found = visit(machine, desired, Stage.WRITE in stages, self.check_mode, kind.kubelet)
-            replaces = self._folder.log(host).last_visit if again else None
             result = with_visit(result, found._replace(kind=kind), brief, replaces)
         except Error as error:
             result = result._replace(lost=Finding(error.kind, str(error)))
         self._folder.add(host, result)
         return host, machine
+
+    def _second_look(self, host):
+        machine = self.machine_of(host)
+        if machine is None:
+            return TaskResult((), Finding("unreachable", "no route to host"))
+        written = self._folder.log(host).visit(Stage.WRITE).file
+        is_as_written = checksum_of_blocks(machine.file, make_marker(Desired().marker)) == written.block_checksum
+        return TaskResult((), findings=[] if is_as_written else [overlap.OVERWRITTEN])
 
     def _check(self, host):
         """Return what an apiserver that dials kubelets by name would find."""

@@ -37,14 +37,21 @@ def is_followed(name):
     return fnmatch.fnmatch(name, model.PATTERN)
 
 
+def tables_agree(machines):
+    """3. These machines have the same table."""
+    tables = []
+    for host, machine in machines.items():
+        ours = model.in_our_blocks(machine.file)
+        tables.append({name: address for name, address in ours.items() if not is_followed(name)})
+        require(3, tables[-1] == tables[0], f"{host} has {tables[-1]}, and another node {tables[0]}")
+
+
 def success_is_earned(world, run, machines):
     """3. These machines have the same table, and each name of the inventory leads where it should."""
     require(3, world.can_be_asked, "the run passed although the cluster could not be asked")
-    tables = []
+    tables_agree(machines)
     for host, machine in machines.items():
         answers, ours = model.resolved(machine.file), model.in_our_blocks(machine.file)
-        tables.append({name: address for name, address in ours.items() if not is_followed(name)})
-        require(3, tables[-1] == tables[0], f"{host} has {tables[-1]}, and another node {tables[0]}")
         for name, variables in run.inventory.hosts.items():
             # On a node itself, its own name may lead anywhere that its distribution has put it.
             if "ip" in variables and name != host and name != run.variables.get("etchosts_exclude"):

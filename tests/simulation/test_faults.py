@@ -2,9 +2,10 @@
 
 import pytest
 
-from tests.simulation import model
-from tests.simulation.machine import HOUR, SETTINGS, Simulation
+from tests.simulation import model, product
+from tests.simulation.machine import SETTINGS, Simulation
 from tests.simulation.model import NOBODYS_ADDRESS
+from tests.simulation.referee import HOUR
 
 NOTHING_SET, FOLLOWING = SETTINGS[:2]
 
@@ -152,7 +153,7 @@ def test_of_two_overlapping_runs_the_one_whose_name_is_lost_fails(following):
     following.checkout.hosts["w3"] = {"ansible_host": "10.0.0.5", "ip": "10.0.0.5"}
     following.world.history.append(following.checkout)
     first = following.start("scale")
-    while "w3" not in following.product.stored_names(following.api):
+    while "w3" not in product.stored_names(following.api):
         following.step(first)
 
     following.checkout = old_checkout
@@ -274,3 +275,29 @@ def test_an_inventory_without_a_control_plane_takes_no_name_from_a_node():
 
     assert (kinds(report), kinds(report, "warning")) == (set(), {"removal_waits"})
     assert cluster.answers("w2") == {"10.0.0.4"}
+
+
+def test_of_two_overlapping_runs_without_following_not_both_pass_on_different_tables():
+    cluster = Cluster(NOTHING_SET)
+    old = cluster.start("scale")
+    cluster.the_api_gets_another_address()
+    new = cluster.start("scale")
+
+    # The old checkout finds cp1 right, and comes to the other nodes after the new one.
+    for run, steps in ((old, 2), (new, 5)):
+        for _step in range(steps):
+            cluster.step(run)
+    reports = cluster.finish(old), cluster.finish(new)
+
+    assert cluster.answers(model.API_NAME) == set(model.API_ADDRESSES)
+    assert [kinds(report) for report in reports] == [{"overtaken"}, {"overtaken"}]
+
+
+def test_a_wiped_node_does_not_keep_a_mistyped_address_that_it_got_before_the_others_had_spoken(cluster):
+    for name in (*model.CONTROL_PLANES, "w2"):
+        cluster.machine(name).file, cluster.machine(name).guard = model.LOCALHOST, None
+    cluster.checkout.hosts["w1"]["ip"] = NOBODYS_ADDRESS
+    cluster.world.api_is_up = False
+
+    assert "move_waits" in kinds(cluster.run())
+    assert cluster.answers("w1") == {"10.0.0.3"}

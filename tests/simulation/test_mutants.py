@@ -1,11 +1,11 @@
-"""Break the product in one way for each promise. The search has to notice each by itself."""
+"""Break the product in at least one way for each promise. The search has to notice each by itself."""
 
 import pytest
 from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import applying
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts import followed
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import compile_patterns
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._decision import decide, moves
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report import grading, report
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report import grading, overlap, report
 
 from tests.simulation.promises import BrokenPromiseError
 from tests.simulation.test_promises import search
@@ -24,6 +24,10 @@ def remove_names_while_the_api_is_down(patch):
 
 def pass_when_no_apiserver_answers(patch):
     patch(grading, "_about_the_api", lambda _run: ())
+
+
+def never_look_again(patch):
+    patch(overlap, "due_a_second_look", lambda _run: [])
 
 
 def leave_removals_out_of_the_summary(patch):
@@ -45,6 +49,7 @@ def follow_nodes_of_any_name(patch):
         (1, never_refuse_a_move),
         (2, remove_names_while_the_api_is_down),
         (3, pass_when_no_apiserver_answers),
+        (3, never_look_again),
         (4, leave_removals_out_of_the_summary),
         (5, have_guards_ignore_the_stored_table),
         (6, follow_nodes_of_any_name),

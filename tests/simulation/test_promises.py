@@ -9,7 +9,8 @@ import hypothesis
 import pytest
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.simulation.machine import TALLY, Simulation
+from tests.simulation.machine import Simulation
+from tests.simulation.referee import TALLY
 
 
 def search(histories, seed, shrinks=True):

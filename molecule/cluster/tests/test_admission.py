@@ -63,16 +63,13 @@ def test_a_kubelet_is_left_alone_while_it_has_settings_that_would_leave_a_pod_no
 
     result = single.module(WA, "kubelet_restart", force=True, timeout=30)
 
-    assert (result["outcome"], states(single, "large"), single.restarted_since(before)) == (
-        "skipped",
-        ["Running"],
-        set(),
-    )
-    assert "never run with: /var/lib/kubelet/config.yaml." in result["reason"]
+    assert (states(single, "large"), single.restarted_since(before)) == (["Running"], set())
+    assert (result["outcome"], "never run with: /var/lib/kubelet/config.yaml." in result["reason"]) == ("skipped", True)
 
-    def is_ended():
-        # The first new kubelet may still go by what the old one has reported of its Node.
+    def is_refused():
+        # A new kubelet may still go by the room that the one before it has reported.
         WA.run("systemctl restart kubelet; sleep 3")
-        return states(single, "large") == ["Failed OutOfcpu"]
+        return "OutOfcpu" in single.kubectl("get", "events", "--field-selector=involvedObject.name=large")
 
-    wait_for("a new kubelet to end it", is_ended)
+    wait_for("a new kubelet to refuse the pod", is_refused)
+    wait_for("the pod to end", lambda: states(single, "large") != ["Running"])

@@ -1,6 +1,9 @@
 """What operators do to a cluster after it is built, over SSH."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from tools.lab import nodes, observe
+from tools.lab.base import wait_for
 from tools.lab.playbooks import follow
 
 
@@ -183,3 +186,27 @@ def test_etcd_member_names_resolve_on_workers(plain, inventory, play, resolve):
 
     assert result.rc == 0
     assert resolve(worker, "etcd-a.internal.lab.test", "etcd-events-b.internal.lab.test") == [s2.address, s3.address]
+
+
+def test_a_run_fails_if_another_overwrites_a_node_that_it_has_written(plain, kubespray, play, resolve):
+    s1, s2, s3 = plain[:3]
+    wiki = {"etchosts_extra_entries": [{"address": "192.0.2.80", "names": ["wiki"]}]}
+    # The run can't write s2 until the other, from an inventory without that name, has been to s1.
+    s2.run("touch /root/wait")
+    s2.write("/root/python", '#!/bin/sh\nwhile [ -e /root/wait ]; do sleep 0.1; done\nexec /usr/bin/python3 "$@"\n')
+    s2.run("chmod +x /root/python")
+    slow = kubespray([s1, s2, s3], wiki, {s2.name: {"ansible_python_interpreter": "/root/python"}})
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(play, "scale.yml", slow)
+        try:
+            wait_for("the first run to write s1", lambda: resolve(s1, "wiki") == ["192.0.2.80"])
+            second = play("scale.yml", kubespray([s1, s2, s3]), "--limit", "s1", "--tags", "etchosts")
+        finally:
+            s2.run("rm /root/wait")
+
+    assert (second.rc, first.result().rc) == (0, 2)
+    (overtaken,) = first.result().findings("overtaken")
+    assert (overtaken["nodes"], resolve(s1, "wiki")) == (["s1"], [""])
+    follow(overtaken["fix"])
+    assert resolve(s1, "wiki") == ["192.0.2.80"]

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import zlib
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .._base.errors import Error
@@ -84,6 +85,10 @@ def _marker_lines(data: bytes, text: bytes) -> Iterator[Edit]:
             # The BOM that opens a file is the file's, and outlives the block.
             yield Edit(len(BOM) if start == 0 and data.startswith(BOM) else start, end, text)
         at = data.find(text, end)
+
+
+def checksum_of_blocks(data: bytes, marker: Marker) -> int:
+    return zlib.crc32(b"".join(block.body for block in find_blocks(data, marker)[0]))
 
 
 def find_blocks(data: bytes, marker: Marker) -> tuple[list[Block], list[Edit]]:

@@ -11,7 +11,7 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 from .._base.errors import Error
 from .._base.finding import Finding
 from .._base.records import packed
-from .._hosts.block import Block, find_blocks, make_adopted_marker, make_marker
+from .._hosts.block import Block, checksum_of_blocks, find_blocks, make_adopted_marker, make_marker
 from .._hosts.conflicts import refusal
 from .._hosts.defaults import KUBESPRAY_MARKER
 from .._hosts.followed import followed_entries, followed_text, with_followed, without_followed
@@ -185,6 +185,7 @@ class HostsFile:
             "" if desired.present else packed(_unresolved(splice.data, {name for name, _address in removed})),
             mapping_digest(splice.data) if self.check_mode else None,
             Witness(self.outcome_of(rewritten.before).applied.held, has_block=bool(splice.old_blocks)),
+            checksum_of_blocks(splice.data, self._spec.marker),
         )
 
     def changes(self, data: bytes | None) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:

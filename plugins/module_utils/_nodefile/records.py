@@ -115,6 +115,8 @@ class FileResult(NamedTuple):
     # In a dry run, of the mappings that the file would have.
     digest: str | None = None
     witness: Witness = Witness()
+    # Of the block as the write has left it.
+    block_checksum: int = 0
 
     @classmethod
     def from_wire(cls, data: Mapping[str, Any]) -> FileResult:

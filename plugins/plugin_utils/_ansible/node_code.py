@@ -44,6 +44,7 @@ class Program(enum.StrEnum):
     KUBELETS = enum.auto()
     STORED_TABLE = enum.auto()
     FOLLOWER = enum.auto()
+    SECOND_LOOK = enum.auto()
     GUARD_PROGRAM = enum.auto()
     GUARD_TOKEN = enum.auto()
     IMAGE = enum.auto()

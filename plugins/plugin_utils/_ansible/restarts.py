@@ -1,6 +1,6 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Decide, from what the visits have found, whether the apiservers are to be rolled."""
+"""Decide, from what the visits and the check have found, which apiservers are to be restarted."""
 
 from __future__ import annotations
 
@@ -23,3 +23,9 @@ def roll_is_due(run: Run) -> bool:
     """Whether any control plane needs it. All then take part: a killed run may be at work on one that looks current."""
     logs = (run.logs[node] for node in run.reachable)
     return any(needs_restart(log) for log in logs if log.has_apiserver is not False)
+
+
+def needs_reconnect(log: Log) -> bool:
+    """Whether its apiserver has the right names, and keeps a connection to a wrong kubelet. One restart is enough."""
+    nodes = log.check.nodes if log.check else ()
+    return any(node.stale_connection for node in nodes) and not log.apiserver_restarted

@@ -45,7 +45,8 @@ KINDS = {
         "A later release has written the node's guard or the cluster's table. Upgrade this controller.", ERROR, ERROR
     ),
     "overtaken": Kind(
-        "Another run, or a joining Node, changed the cluster's table after this run had read it. Run again.",
+        "Another run changed a node's block after this one had written it. Or another run, or a joining Node, changed"
+        " the cluster's table after this one had read it. Run again.",
         ERROR,
         ERROR,
         RERUN,

@@ -4,7 +4,8 @@
 
 from __future__ import annotations
 
-from ...module_utils._base.records import packed, unpacked
+from ...module_utils._base.records import from_wire, packed, unpacked
+from ...module_utils._hosts.hold import Hold
 from ...module_utils._hosts.syntax import entries_of, text_of
 from ...module_utils._hosts.table import Wants
 from ...module_utils._nodefile.records import Desired, FileResult
@@ -36,6 +37,18 @@ def desired_for(brief: Brief, node: Membership, options: NodeOptions, path: str)
         may_be_shared=node.may_be_shared and options.wants_inventory,
         takes_over_default_marker=True,
     )
+
+
+def decision_for(brief: Brief, desired: Desired, replaces: TaskResult | None) -> str:
+    """Return the decision that a node is sent. It holds none of the lines that the visit which it `replaces` added."""
+    decision = brief.decision if desired.wants.hosts else brief.decision_for_services
+    written = replaces.visit.file if replaces and replaces.visit else None
+    if not (written and written.changes):
+        return decision
+    fields = unpacked(decision)
+    hold = from_wire(Hold, fields["hold"])
+    added = "".join(f"{address} {name}\n" for name, address in unpacked(written.changes)["added"])
+    return packed({**fields, "hold": hold._replace(released=hold.released + added)})
 
 
 def is_due_again(log: Log, brief: Brief) -> bool:
