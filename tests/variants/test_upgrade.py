@@ -29,14 +29,48 @@ def admin(tmp_path):
     baseline.restore(TRIPLE)
 
 
-def old_scale(admin, folder, *arguments):
+def old_scale(admin, folder, environment):
     archive = subprocess.run(["git", "archive", RELEASE_2], cwd=REPO, check=True, capture_output=True).stdout
     folder.mkdir(exist_ok=True)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    environment = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "collections")}
-    result = playbooks.run_playbook(folder / "scale.yml", admin.inventory(), *arguments, env=environment)
+    return scale(admin, folder / "scale.yml", {**environment, "ANSIBLE_COLLECTIONS_PATH": str(folder / "collections")})
+
+
+def scale(admin, playbook, environment):
+    result = playbooks.run_playbook(playbook, admin.inventory(), env=environment)
     print(result.output)  # pytest shows it if the test fails
     return result
+
+
+@contextmanager
+def watching_for_tokens(folder):
+    """Yield settings that have Ansible keep all of its files in the folder, and those that ever held a token."""
+    folder.mkdir()
+    environment = {
+        "ANSIBLE_HOME": str(folder),
+        "TMPDIR": str(folder),
+        "ANSIBLE_LOG_PATH": str(folder / "log"),
+        "ANSIBLE_VERBOSITY": "3",
+        "ANSIBLE_CACHE_PLUGIN": "jsonfile",
+        "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(folder / "facts"),
+    }
+    found, done = set(), threading.Event()
+
+    def watch():
+        is_last = False
+        while not is_last:
+            is_last = done.wait(0.2)
+            # Every ServiceAccount's token begins so.
+            grep = subprocess.run(["grep", "-rls", "eyJhbGci", folder], capture_output=True, text=True)
+            found.update(grep.stdout.splitlines())
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield environment, found
+    finally:
+        done.set()
+        thread.join()
 
 
 @contextmanager
@@ -82,7 +116,10 @@ def test_old_and_new_guards_follow_side_by_side_and_no_lookup_fails(admin, tmp_p
     with coredns.deployed(TRIPLE) as dns:
         (pod,) = admin.start(Pod("client", CP1, host_network=False))
         admin.make_up_nodes(**{"worker-8": "10.98.0.98"})
-        assert old_scale(admin, tmp_path / "old").rc == 0
+        with watching_for_tokens(tmp_path / "before") as (environment, old_tokens):
+            assert old_scale(admin, tmp_path / "old", environment).rc == 0
+        dry = admin.scale("--check")
+        assert (dry.rc, dry.kinds("warning"), bool(old_tokens)) == (0, set(), True)
         assert guard.files_with_tokens(W1) == [f"{guard.FOLDER}/access-table.json"]
         names = {"worker-8": "10.98.0.98", W1.name: W1.address, CP1.name: CP1.address}
         wait_for("CoreDNS", lambda: pod.resolve("worker-8.") == names["worker-8"], interval=1)
@@ -96,13 +133,15 @@ def test_old_and_new_guards_follow_side_by_side_and_no_lookup_fails(admin, tmp_p
                 assert resolves(node, name) == address
             assert "kubehosts-reader" in admin.kubectl(*READER)
 
-            whole = admin.scale()
+            with watching_for_tokens(tmp_path / "after") as (environment, tokens):
+                whole = scale(admin, "scale.yml", environment)
             wait_for("CoreDNS", lambda: pod.resolve("worker-9.") == "10.98.0.99", interval=1)
 
         print(f"{sum(int(line) for line in lookups if line.isdigit())} lookups")
         assert [line for line in lookups if not line.isdigit()] == []
         assert (whole.rc, whole.kinds("warning"), "worker-8" in dns.corefile) == (0, set(), True)
         assert (guard.files_with_tokens(W1), "kubehosts-reader" in admin.kubectl(*READER)) == ([], False)
+        assert tokens == set()
         assert (admin.audit().rc, admin.scale().recap("changed")) == (0, set())
 
 

@@ -90,8 +90,11 @@ def _grant(store: Store, kubeconfig: str | None) -> tuple[bool, Finding | None]:
     except (Error, OSError) as error:
         # With the token that it has, the guard goes on by itself when the apiserver is back.
         problem = _problem(store, patience=0)
-        kind = problem.kind if problem else "guard_not_following"
-        return False, Finding(kind, f"the guard's token could not be fetched: {str(error).rstrip('.')}.")
+        if problem and problem.kind == "guard_not_following":
+            return False, problem
+        kind = problem.kind if problem else "check_skipped"
+        what = "fetched" if problem else "checked, though the guard is watching the Nodes"
+        return False, Finding(kind, f"the guard's token could not be {what}: {str(error).rstrip('.')}.")
     if "nodes" in store.status().problems:
         unit.wake(store)
     return changed, _problem(store, _LIST_PATIENCE)
@@ -135,7 +138,8 @@ def _problem(store: Store, patience: float) -> Finding | None:
         # The visit reports a guard that is stopped, or that does not write.
         if not unit.running(store) or "file" in status.problems:
             return ""
-        has_listed = status.listed_with == checksum(access)
+        # Only a run that may have stored a new token waits for a list with that very one.
+        has_listed = status.listed_with == checksum(access) if patience else bool(status.listed_with)
         return status.problems.get("nodes", "" if has_listed else "It has not listed them yet.")
 
     waiting = wait_until_clear(problem, patience, interval=0.05)

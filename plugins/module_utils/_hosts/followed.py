@@ -12,7 +12,7 @@ from .block import find_blocks, make_marker, without_blocks
 from .claims import Claim, Refusal, checked, compile_patterns, judge, needed_words
 from .hold import usable_entries
 from .splice import BlockSpec, Splice
-from .syntax import Entry, entries, entries_of, is_address, lines_naming, pairs, text_of
+from .syntax import Entry, entries, entries_of, is_address, is_loopback, lines_naming, pairs, text_of
 
 FOLLOWED = make_marker("# {mark} kubehosts followed Nodes")
 
@@ -36,18 +36,24 @@ def without_followed(data: bytes) -> bytes:
 
 
 def with_followed(data: bytes, followed: str) -> tuple[bytes, list[Refusal]]:
-    """Return the file with these lines in its second block, and the Nodes that are left out as it has their names."""
+    """Return the file with these lines in its second block, and the Nodes whose names another host has in it.
+
+    A Node gets no line if the file has its name already.
+    """
     if not (followed or FOLLOWED.begin in data or FOLLOWED.end in data):
         return data, []
     wanted = list(entries_of(followed))
     # A Node called w1.example.test would be taken for w1.
     claimed = {entry: {entry.names[0], entry.names[0].partition(".")[0]} for entry in wanted}
     other_lines = lines_naming(without_followed(data), set().union(*claimed.values()))
-    taken = {name for line in other_lines for name in line.entry.names}
+    others = pairs(line.entry for line in other_lines)
+    taken = {name for name, _address in others}
+    # A line with the Node's own address, or a node's loopback line for itself, gives nobody cause to act.
+    rival_names = {name for name, address in others - pairs(wanted) if not is_loopback(address)}
     refusals = [
         Refusal(entry.names[0], f"claims the name {name}, which belongs to another line of the file")
         for entry in wanted
-        for name in claimed[entry] & taken
+        for name in claimed[entry] & rival_names
     ]
     lines = text_of(entry for entry in wanted if taken.isdisjoint(claimed[entry])).encode().splitlines()
     return Splice(data, BlockSpec(FOLLOWED, lambda _blocks: lines)).data, refusals

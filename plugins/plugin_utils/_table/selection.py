@@ -161,6 +161,8 @@ class _Sorter:
         match = self._inventory.patterns.match(patterns)
         for term in match.unknown_terms:
             detail = f"{setting} names {values.quoted(term.name)}, which matches no host of the inventory."
+            if setting == "etchosts_exclude" and term.is_literal:
+                detail += " A line with that name is removed all the same."
             self._findings.append(Finding("suspect_setting", detail))
         return match
 

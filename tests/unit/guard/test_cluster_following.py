@@ -157,6 +157,8 @@ def test_a_guard_waits_quietly_until_kubelet_has_credentials(cluster, capfd):
     cluster.give_kubeconfig(node)
 
     cluster.until_all_have(SIX)
+    node.until(lambda: node.store.status().revision)
+    assert (node.store.status().repairs, "<4>" in capfd.readouterr().err) == (0, False)
 
 
 def test_a_kubeconfig_that_cannot_be_used_is_named(cluster):

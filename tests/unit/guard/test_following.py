@@ -52,6 +52,17 @@ def test_a_node_has_a_line_from_its_appearing_to_its_deletion(node, api):
     assert node.store.status().repairs == 0
 
 
+@pytest.mark.parametrize("address", ["10.0.1.2", "127.0.1.1"])
+def test_a_node_whose_own_line_is_there_already_is_no_cause_for_a_warning(node, api, capfd, address):
+    node.hosts.write_text(f"{address} worker-2\n{node.text()}")
+
+    api.send("ADDED", api_node("worker-2", "10.0.1.2"))
+    api.send("ADDED", api_node("worker-3", "10.0.1.3"))
+    node.until(lambda: followed(node) == FIRST + "10.0.1.3 worker-3\n")
+
+    assert "worker-2" not in capfd.readouterr().err
+
+
 def test_what_a_node_may_not_claim_and_a_status_update_cause_no_write(node, api, capfd):
     written = node.hosts.stat().st_mtime_ns
     api.send("MODIFIED", api_node("worker-1", "10.0.1.1", ready=False, labels={"a": "b"}))

@@ -92,7 +92,9 @@ def _bodies(data: bytes, marker: Marker) -> list[bytes]:
 def _is_as_last_seen(data: bytes | None, last_good: bytes, marker: Marker, faults: Sequence[str]) -> bool:
     """Whether the block is only behind its state, as it is when the cluster's table has changed."""
     bodies = _bodies(data or b"", marker)
-    return bool(bodies) and bodies == _bodies(last_good, marker) and len(faults) == 1
+    # A node from a prepared image has no block until it gets its first table.
+    is_unchanged = bodies == _bodies(last_good, marker) if bodies else data == last_good
+    return is_unchanged and len(faults) == 1
 
 
 def _with_followed(data: bytes, states: States, last_good: bytes) -> Mended:
