@@ -36,7 +36,7 @@ def leave_removals_out_of_the_summary(patch):
 
 
 def have_guards_ignore_the_stored_table(patch):
-    patch(applying, "_with_stored_table", lambda block, *_: block)
+    patch(applying, "_with_stored_table", lambda block, *_: applying.Reconciled(block))
 
 
 def follow_nodes_of_any_name(patch):

@@ -28,6 +28,11 @@ class NodesView(NamedTuple):
     # The names of those that the API lists. The others are in doubt, as after a restore of etcd.
     confirmed: frozenset[str]
 
+    def claims_beside(self, present: str) -> list[Claim]:
+        """Return those that count beside these lines. A Node in doubt keeps its line, but only the API gives it one."""
+        present_words = set(present.split())
+        return [claim for claim in self.claims if claim.name in self.confirmed or claim.name in present_words]
+
 
 class Reconciled(NamedTuple):
     block: GuardedBlock
@@ -91,19 +96,17 @@ def reconcile(
     `other_lines` are those of the node's other guarded blocks.
     """
     problem = ""
-    following = block.following
-    if stored and following:
-        try:
-            block = _with_stored_table(block, following, stored)
-        except Error as error:
-            problem = str(error)
-            block = _with_additions(block, following, stored)
+    if stored and block.following:
+        block, problem, _refusals = _with_stored_table(block, block.following, stored)
     if not (nodes and block.watches_nodes):
         return Reconciled(block, problem)
     # Another control plane may have stored a list that is ahead of this one's watch.
     if stored and block.following and not problem and nodes.version < stored.nodes_version:
         return Reconciled(block)
-    followed, refusals = _followed_by_watch(nodes, block.patterns, block.lines + other_lines, block)
+    present = block.followed or ""
+    claims = nodes.claims_beside(present)
+    taken = block.lines + other_lines
+    followed, refusals = lines_of_nodes(claims, block.patterns, taken, block.exempt_from_max_loss, present)
     return Reconciled(block._replace(followed=followed), problem, refusals)
 
 
@@ -117,8 +120,10 @@ def may_publish(block: GuardedBlock, stored: StoredTable) -> bool:
 def with_followed_nodes(stored: StoredTable, nodes: NodesView, at_least: Revision) -> StoredTable:
     """Return the stored table with the Nodes that a control plane's watch knows. `at_least` is what that node has."""
     table = stored.table
-    present = GuardedBlock(followed=table.followed, exempt_from_max_loss=stored.exempt_from_max_loss)
-    followed = _followed_by_watch(nodes, table.patterns, table.block(), present)[0]
+    claims = nodes.claims_beside(table.followed)
+    followed, _refusals = lines_of_nodes(
+        claims, table.patterns, table.block(), stored.exempt_from_max_loss, table.followed
+    )
     if followed == table.followed and stored.revision.position >= at_least.position:
         return stored
     count = max(stored.revision.position, at_least.position)[1] + 1
@@ -126,49 +131,41 @@ def with_followed_nodes(stored: StoredTable, nodes: NodesView, at_least: Revisio
     return stored.with_followed(followed)._replace(revision=revision, nodes_version=nodes.version)
 
 
-def _followed_by_watch(
-    nodes: NodesView, patterns: Sequence[str], taken: str, block: GuardedBlock
-) -> tuple[str, list[Refusal]]:
-    present = block.followed or ""
-    present_words = set(present.split())
-    # A Node that is in doubt keeps a line that it has, but only the API can give it one.
-    claims = [claim for claim in nodes.claims if claim.name in nodes.confirmed or claim.name in present_words]
-    return lines_of_nodes(claims, patterns, taken, block.exempt_from_max_loss, present)
-
-
-def _with_stored_table(block: GuardedBlock, following: Following, stored: StoredTable) -> GuardedBlock:
-    """Return the block with the stored table's lines. Raise Error if that table is older, or loses too many."""
+def _with_stored_table(block: GuardedBlock, following: Following, stored: StoredTable) -> Reconciled:
+    """Return the block with as much of the stored table as it may have, and why that is not all of it."""
     revision = stored.revision
     if revision.number < following.revision.number:
-        raise Error(
-            f"{TITLE} has the revision {revision.number}, which is older than this node's {following.revision.number}"
-        )
+        older = f"has the revision {revision.number}, which is older than this node's {following.revision.number}"
+        return Reconciled(block, f"{TITLE} {older}")
     following = following._replace(apiservers=stored.apiservers or following.apiservers)
     if following.unstored and not following.unstored_at:
         following = following._replace(unstored_at=revision.number)
-    if revision.number == following.revision.number:
-        if revision.followed > following.revision.followed:
-            block = block._replace(followed=stored.table.followed if following.wants.hosts else "")
-            following = following._replace(revision=revision)
-        return block._replace(following=following)
+    if revision.number > following.revision.number:
+        return _with_later_revision(block._replace(following=following), following, stored)
+    if revision.followed > following.revision.followed:
+        block = block._replace(followed=stored.table.followed if following.wants.hosts else "")
+        following = following._replace(revision=revision)
+    return Reconciled(block._replace(following=following))
 
+
+def _with_later_revision(block: GuardedBlock, following: Following, stored: StoredTable) -> Reconciled:
+    """Apply a run's table. Of one that loses too many lines, take the new names: no run may ever come to this node."""
+    revision = stored.revision
     if revision.settled > following.unstored_at:
         following = following._replace(unstored=(), unstored_at=0)
+    only_additions = Hold(everything=True)
     # Runs with a limit only add names for the nodes outside it.
-    only_adds = revision.settled <= following.revision.number
-    hold = Hold(everything=True) if only_adds else Hold(stored.held, released=stored.removed)
-    block = block._replace(exempt_from_max_loss=stored.exempt_from_max_loss)
-    applied_block = _with_table(block, following, stored.table, revision, hold)[0]
-    _refuse_loss(block, applied_block, following.max_loss, stored)
-    return applied_block
-
-
-def _with_additions(block: GuardedBlock, following: Following, stored: StoredTable) -> GuardedBlock:
-    """Return the block with the new names of a later table that it may not apply. No run may ever come to this node."""
-    if stored.revision.number <= following.revision.number:
-        return block
-    extended = _with_table(block, following, stored.table, stored.revision, Hold(everything=True))[0]
-    return extended._replace(following=following)
+    was_limited = revision.settled <= following.revision.number
+    hold = only_additions if was_limited else Hold(stored.held, released=stored.removed)
+    exempting = block._replace(exempt_from_max_loss=stored.exempt_from_max_loss)
+    whole, _applied = _with_table(exempting, following, stored.table, revision, hold)
+    loss = _excess_loss(block, whole, following.max_loss, stored)
+    if not loss:
+        return Reconciled(whole)
+    extended, _applied = _with_table(block, following, stored.table, revision, only_additions)
+    problem = f"the revision {revision.number} of {TITLE} is not applied in full. {loss}"
+    # It stays at its own revision, so that the next table is held to the limit too.
+    return Reconciled(extended._replace(following=block.following), problem)
 
 
 def _with_table(
@@ -225,16 +222,16 @@ def _with_lines(block: GuardedBlock, applied: Applied) -> tuple[GuardedBlock, Ap
     return block._replace(lines=applied.lines.block, followed=applied.lines.followed), applied
 
 
-def _refuse_loss(old: GuardedBlock, new: GuardedBlock, max_loss: str, stored: StoredTable) -> None:
-    """Hold a table to the node's limit. What runs have removed has passed theirs, and does not count."""
+def _excess_loss(old: GuardedBlock, new: GuardedBlock, max_loss: str, stored: StoredTable) -> str:
+    """Say how a table exceeds the node's limit, if it does. What runs have removed has passed theirs already."""
     new_lines = set(new.lines.splitlines())
     going = [line for line in old.lines.splitlines() if line not in new_lines]
     if len(going) < 2:
-        return
+        return ""
     percent = loss_limit(max_loss, "etchosts_max_loss")
     # No more hosts go than lines do. The exact count takes megabytes for a large table.
     if not is_too_many(len(going), len({entry.names[0] for entry in entries_of(old.lines)}), percent):
-        return
+        return ""
     confirmed = pairs(entries_of(stored.removed)) & pairs(entries_of("\n".join(going)))
     exempt = [*stored.exempt_from_max_loss, *(name for name, _address in confirmed)]
     staying = entries_of(new.lines + (new.followed or ""))
@@ -249,4 +246,5 @@ def _refuse_loss(old: GuardedBlock, new: GuardedBlock, max_loss: str, stored: St
             "It only adds its new names",
         )
     except Error as error:
-        raise Error(f"the revision {stored.revision.number} of {TITLE} is not applied in full. {error}") from None
+        return str(error)
+    return ""

@@ -15,6 +15,7 @@ import re
 import zlib
 from typing import Any, Mapping, NamedTuple, Sequence
 
+from .._base import release
 from .._base.errors import Error
 from .._hosts.claims import compile_patterns, harmless, is_reserved
 from .._hosts.syntax import MAX_LINE, entries_of, normal_address, normal_name, pairs
@@ -131,6 +132,28 @@ def read(config_map: Mapping[str, Any] | None) -> StoredTable:
         raise Error(f"{TITLE} is damaged ({harmless(str(error), 200)})") from None
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise Error(f"{TITLE} is damaged (a part is missing or malformed)") from None
+
+
+class Reading(NamedTuple):
+    """A ConfigMap's table, or else why it has none that can be used."""
+
+    stored: StoredTable | None = None
+    fault: str = ""
+    is_of_later_format: bool = False
+
+    @classmethod
+    def of(cls, config_map: Mapping[str, Any] | None) -> Reading:
+        try:
+            return cls(read(config_map))
+        except Error as error:
+            return cls(None, str(error), isinstance(error, LaterFormatError))
+
+    def refuse_later_release(self) -> None:
+        """Raise Error if a later release wrote the table, which no run of this one may then replace."""
+        if self.is_of_later_format:
+            raise release.later_release(self.fault)
+        if self.stored:
+            release.refuse_later_release(self.stored.release, "The cluster's table")
 
 
 @functools.lru_cache(maxsize=1)

@@ -8,7 +8,7 @@ from typing import Any, Mapping, NamedTuple, Sequence
 
 from .._base.errors import Error, listing
 from .._base.records import from_wire, record_of
-from .._base.release import RELEASE, refuse_later_release
+from .._base.release import RELEASE
 from .._hosts.syntax import entries_of, pairs, text_of
 from .._hosts.table import Revision, Table
 from .cluster_table import TITLE, StoredTable, with_removed
@@ -68,7 +68,6 @@ def next_revision(
     may have from before a restore of etcd. Raise Error if the table has changed since the run decided.
     """
     earlier = old or StoredTable()
-    refuse_later_release(earlier.release, "The cluster's table")
     if earlier.revision.number != request.seen_number:
         raise _overtaken("another run has stored its table")
     table = request.table.shareable()

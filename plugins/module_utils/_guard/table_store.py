@@ -9,7 +9,6 @@ import time
 from typing import Any, Mapping, Sequence
 
 from .._base.errors import Error
-from .._base.release import later_release
 from .._distros.table import UNKNOWN, Distribution
 from .._dns.corefile import server_blocks
 from .._dns.kube_system import COREDNS_APPS, COREFILE_KEY, KubeSystem
@@ -20,9 +19,8 @@ from .._kubeapi.conflicts import WriteConflictError, retry_on_conflict
 from .._system.processes import wait_until_clear
 from . import cluster_table
 from .account import CONTROL_PLANES, KUBELETS, LABELS, Account, Identity, Objects, Role, rule
-from .cluster_table import CONFIG_MAPS, NAME, NAMESPACE, OLD_READER, PATH, TITLE, StoredTable
+from .cluster_table import CONFIG_MAPS, NAME, NAMESPACE, OLD_READER, PATH, TITLE, Reading, StoredTable
 from .next_revision import OTHER_PODS, StoreRequest, StoreResult, difference, next_revision
-from .state import LaterFormatError
 
 _READ = Role(NAMESPACE, "kubehosts-nodes", KUBELETS, [rule("configmaps", ["get", "list", "watch"], [NAME])])
 # A control plane with no kubelet watches the table with its own token.
@@ -43,11 +41,13 @@ def store_table(objects: Objects, request: StoreRequest, distribution: Distribut
     def read_and_write() -> tuple[StoredTable, str]:
         """Return the table as the cluster has it now, and what was wrong with the one before."""
         config_map = objects.send("GET", PATH)
-        old, fault = _read(config_map)
+        reading = Reading.of(config_map)
+        reading.refuse_later_release()
+        old = reading.stored
         new = next_revision(old, request, int(time.time() * 1000), coredns, coredns_pods)
         if new != old and not _write(objects, config_map, new):
             raise WriteConflictError(TITLE)
-        return new, difference(old, new, request) if old else fault
+        return new, difference(old, new, request) if old else reading.fault
 
     new, drift = retry_on_conflict(read_and_write, TITLE, _TRIES)
     table_changed = objects.changed
@@ -58,16 +58,6 @@ def store_table(objects: Objects, request: StoreRequest, distribution: Distribut
     problem = _coredns_problem(objects.api, new)
     changed = table_changed or objects.changed
     return StoreResult(changed, new.revision, new.table.followed, drift, drift == OTHER_PODS, problem)
-
-
-def _read(config_map: Mapping[str, Any] | None) -> tuple[StoredTable | None, str]:
-    """Return the table, or why there is none that can be used. One of a later release stops the run."""
-    try:
-        return cluster_table.read(config_map), ""
-    except LaterFormatError as error:
-        raise later_release(str(error)) from None
-    except Error as error:
-        return None, str(error)
 
 
 def _write(objects: Objects, config_map: Mapping[str, Any] | None, new: StoredTable) -> bool:

@@ -74,7 +74,6 @@ class Progress:
         if self._folder.get(Shelf.REVIEWED):
             run = self._folder.so_far()
             observed.visits = run.witnesses
-            observed.nodes_show_no_cluster = run.shows_no_cluster
             observed.nodes_show_a_cluster = run.shows_a_cluster
         return observed
 

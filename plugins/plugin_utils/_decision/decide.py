@@ -12,7 +12,6 @@ from collections.abc import Iterable, Sequence
 
 from ...module_utils._base.errors import Error, some
 from ...module_utils._base.finding import Finding
-from ...module_utils._base.release import later_release, refuse_later_release
 from ...module_utils._hosts.claims import Claim, compile_patterns
 from ...module_utils._hosts.followed import lines_of_nodes
 from ...module_utils._hosts.hold import Hold
@@ -85,10 +84,7 @@ class _Decider:
 
     def _refuse_later_release(self) -> None:
         try:
-            if evidence := self._observed.later_format():
-                raise later_release(evidence)
-            if self._observed.stored:
-                refuse_later_release(self._observed.stored.release, "The cluster's table")
+            self._observed.reading.refuse_later_release()
         except Error as error:
             self._refusals.append(Finding(error.kind, str(error)))
 

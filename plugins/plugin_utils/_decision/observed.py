@@ -8,10 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ...module_utils._base.errors import Error
-from ...module_utils._guard import cluster_table
-from ...module_utils._guard.cluster_table import StoredTable
-from ...module_utils._guard.state import LaterFormatError
+from ...module_utils._guard.cluster_table import Reading, StoredTable
 from ...module_utils._hosts.hold import usable_entries
 from ...module_utils._hosts.syntax import Entry, normal_name
 from ...module_utils._kubeapi.cluster_node import ClusterNode
@@ -43,10 +40,8 @@ class Observed:
     views: Mapping[str, ClusterView] = field(default_factory=dict)
     # What the visited nodes have held. Empty before the visits.
     visits: Mapping[str, Witness] = field(default_factory=dict)
-    # Set once every node has been visited, and none has shown a kubelet or an apiserver.
-    nodes_show_no_cluster: bool = False
-    # Set once one of them has shown either.
-    nodes_show_a_cluster: bool = False
+    # Whether the visits have found a kubelet or an apiserver. None until one has, or every node has been visited.
+    nodes_show_a_cluster: bool | None = None
     # What hosts have said of themselves, and the certificate that answers at each address that was tried.
     machines: Mapping[str, Machine] = field(default_factory=dict)
     certificates: Mapping[str, str] = field(default_factory=dict)
@@ -70,8 +65,8 @@ class Observed:
         for state in (ApiState.UP, ApiState.DOWN):
             if state in states:
                 return state
-        may_exist = ApiState.UNKNOWN in states and not self.nodes_show_no_cluster
-        return ApiState.UNKNOWN if may_exist or self.nodes_show_a_cluster else ApiState.NONE
+        may_exist = ApiState.UNKNOWN in states if self.nodes_show_a_cluster is None else self.nodes_show_a_cluster
+        return ApiState.UNKNOWN if may_exist else ApiState.NONE
 
     @property
     def lacks_control_plane(self) -> bool:
@@ -96,20 +91,13 @@ class Observed:
         return next((view.services for view in self.views.values() if view.services is not None), None)
 
     @cached_property
+    def reading(self) -> Reading:
+        return Reading.of(self.view.config_map)
+
+    @property
     def stored(self) -> StoredTable | None:
         """The cluster's table, if it has one that can be used."""
-        try:
-            return cluster_table.read(self.view.config_map)
-        except Error:
-            return None
-
-    def later_format(self) -> str:
-        """Say so if the cluster's table is of a format that a later release wrote."""
-        try:
-            cluster_table.read(self.view.config_map)
-        except Error as error:
-            return str(error) if isinstance(error, LaterFormatError) else ""
-        return ""
+        return self.reading.stored
 
     @cached_property
     def control_planes(self) -> list[Witness]:

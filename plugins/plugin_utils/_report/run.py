@@ -260,15 +260,12 @@ class Run:
         return {node: said[0] for node, said in testimonies.items() if said}
 
     @cached_property
-    def shows_a_cluster(self) -> bool:
-        """Whether a visit has found a kubelet or an apiserver."""
+    def shows_a_cluster(self) -> bool | None:
+        """Whether a visit has found a kubelet or an apiserver. None if a node that was not visited may have one."""
         kinds = (log.last_visit.visit.kind for log in self.logs.values() if log.last_visit.visit)
-        return any(kind and (kind.kubelet or kind.apiserver != ApiserverState.NONE) for kind in kinds)
-
-    @property
-    def shows_no_cluster(self) -> bool:
-        """Whether every node that is meant to be up was visited, and none of them is part of a cluster."""
-        return all(self.logs[node].was_visited for node in self.active) and not self.shows_a_cluster
+        if any(kind and (kind.kubelet or kind.apiserver != ApiserverState.NONE) for kind in kinds):
+            return True
+        return False if all(self.logs[node].was_visited for node in self.active) else None
 
     @cached_property
     def followed(self) -> list[str]:

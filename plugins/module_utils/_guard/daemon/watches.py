@@ -14,9 +14,8 @@ from ..._hosts.syntax import is_address, lines_naming
 from ..._kubeapi.client import Api
 from ..._kubeapi.nodes import NODES
 from ..._kubeapi.watch import Collection, Watcher, number_of
-from .. import cluster_table
 from ..applying import NodesView
-from ..cluster_table import CONFIG_MAPS, NAME, TITLE, StoredTable
+from ..cluster_table import CONFIG_MAPS, NAME, TITLE, Reading, StoredTable
 from ..state import Access, Store
 from .credentials import KubeletCredentials, api_of
 from .followed_nodes import KnownNodes
@@ -101,12 +100,11 @@ class Seen(NamedTuple):
 
     @classmethod
     def of(cls, config_map: Mapping[str, Any] | None) -> Seen:
-        try:
-            stored = cluster_table.read(config_map)
-        except Error as error:
-            return cls(fault=str(error))
+        reading = Reading.of(config_map)
+        if not (config_map and reading.stored):
+            return cls(fault=reading.fault)
         # An item of a list lacks `kind` and `apiVersion`, and must equal the same object from a request.
-        return cls(stored, {key: (config_map or {})[key] for key in ("metadata", "data", "binaryData")})
+        return cls(reading.stored, {key: config_map[key] for key in ("metadata", "data", "binaryData")})
 
 
 class TableWatch(_Watch):
