@@ -44,12 +44,13 @@ def mend(data: bytes | None, states: States, last_good: bytes, root: str) -> Men
     problems = [f"{cause}. Run the playbook scale with etchosts_guard: true." for cause in states.unusable.values()]
     for block in blocks:
         hosts = HostsFile(block.desired(), root=root)
-        faults = list(_damage(content, hosts, f" {block.settings.marker!a}" if len(blocks) > 1 else ""))
         try:
-            if faults:
+            if not _is_right(content, hosts):
+                which = f" {block.settings.marker!a}" if len(blocks) > 1 else ""
+                # To describe a large change takes megabytes, and a new table is no damage.
+                faults = [] if _is_only_behind(content, last_good, hosts) else list(_damage(content, hosts, which))
                 content = hosts.edit(content and _without_remains(content, hosts.markers[0], block.lines, last_good))
-                if not _is_as_last_seen(data, last_good, hosts.markers[0], faults):
-                    damage += faults
+                damage += faults
         except Error as error:
             problems.append(str(error))
         hosts.forget()
@@ -62,16 +63,40 @@ def mend(data: bytes | None, states: States, last_good: bytes, root: str) -> Men
     return mended._replace(damage=[*damage, *mended.damage])
 
 
+def _is_right(data: bytes | None, hosts: HostsFile) -> bool:
+    splice = hosts.splice_of(data)
+    if not data or splice.localhost_missing:
+        return False
+    return _has_lines(_bodies(data, hosts.markers[0]), splice.lines)
+
+
+def _has_lines(bodies: Sequence[bytes], lines: Sequence[bytes]) -> bool:
+    """Whether the file has the block once and as it should be, or rightly has none."""
+    if not bodies:
+        return not lines
+    return len(bodies) == 1 and says_the_same(bodies[0], lines)
+
+
+def _is_only_behind(data: bytes | None, last_good: bytes, hosts: HostsFile) -> bool:
+    """Whether the block is as it was last seen, and only its state has changed, as with the cluster's table."""
+    if not data or hosts.splice_of(data).localhost_missing:
+        return False
+    bodies = _bodies(data, hosts.markers[0])
+    # A node from a prepared image has no block until it gets its first table.
+    if not bodies:
+        return data == last_good
+    return bodies == _bodies(last_good, hosts.markers[0])
+
+
 def _damage(data: bytes | None, hosts: HostsFile, which: str) -> Iterator[str]:
     """Yield a clause for each fault of one block. `which` tells that block from the node's others."""
     if not data:
         yield "the file was " + ("missing" if data is None else "empty")
     splice = hosts.splice_of(data)
     bodies = _bodies(data or b"", hosts.markers[0])
-    if splice.lines and not bodies:
-        yield f"the block{which} was missing"
-    elif bodies and (len(bodies) > 1 or not says_the_same(bodies[0], splice.lines)):
-        yield f"the block{which} " + _difference(b"".join(bodies), b"\n".join(splice.lines))
+    if not _has_lines(bodies, splice.lines):
+        fault = _difference(b"".join(bodies), b"\n".join(splice.lines)) if bodies else "was missing"
+        yield f"the block{which} {fault}"
     if splice.localhost_missing:
         yield "localhost was missing"
 
@@ -87,14 +112,6 @@ def _difference(had: bytes, wanted: bytes) -> str:
 
 def _bodies(data: bytes, marker: Marker) -> list[bytes]:
     return [block.body for block in find_blocks(data, marker)[0]]
-
-
-def _is_as_last_seen(data: bytes | None, last_good: bytes, marker: Marker, faults: Sequence[str]) -> bool:
-    """Whether the block is only behind its state, as it is when the cluster's table has changed."""
-    bodies = _bodies(data or b"", marker)
-    # A node from a prepared image has no block until it gets its first table.
-    is_unchanged = bodies == _bodies(last_good, marker) if bodies else data == last_good
-    return is_unchanged and len(faults) == 1
 
 
 def _with_followed(data: bytes, states: States, last_good: bytes) -> Mended:
