@@ -390,6 +390,11 @@ releases:
       - A kubelet is no longer restarted where the new one would end a running pod
         that has stopped fitting its Node, as after a label was taken away. The run
         names the pod, and an apiserver there gets the names in place.
+      - A kubelet is no longer restarted while its program or settings have changed
+        since it started, or while its pods request more than the Node has room for.
+        A new kubelet could end pods then.
+      - A kubelet that answers, but can't check the request because its own apiserver
+        is down, is reported as not checked, and no longer as down.
       - A node outside the limit is no longer said to have followed while a stale
         line outranks its block.
       - A run whose ``--limit`` has no control plane no longer fails with ``dns_failed``.
@@ -417,6 +422,9 @@ releases:
         ``scale`` again.
       - The order of stored tables no longer depends on a controller's clock. Of two
         overlapping runs, the one that was overtaken fails and says so.
+      - Two overlapping runs of ``scale`` can no longer both pass and leave the nodes
+        with different tables. Without a stored table, a run that has changed names
+        reads each node's block once more.
       - The role takes ``dns_domain`` and ``loadbalancer_apiserver`` from a play's
         ``vars_files`` too.
       - Under ``ansible-pull``, or any local connection that several hosts share,
@@ -477,12 +485,18 @@ releases:
     - description: Have one host do something for the whole cluster (internal)
       name: errand
       namespace: ''
+    - description: See whether another run has overwritten a node's block (internal)
+      name: look_again
+      namespace: ''
     - description: Prepare a machine that has not joined a cluster (internal)
       name: prepare
+      namespace: ''
+    - description: Restart an apiserver that is connected to a wrong kubelet (internal)
+      name: reconnect
       namespace: ''
     plugins:
       lookup:
       - description: What a run has to do next (internal)
         name: due
         namespace: null
-    release_date: '2026-12-31'
+    release_date: '2027-01-01'
