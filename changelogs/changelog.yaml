@@ -485,9 +485,6 @@ releases:
     - description: Have one host do something for the whole cluster (internal)
       name: errand
       namespace: ''
-    - description: See whether another run has overwritten a node's block (internal)
-      name: look_again
-      namespace: ''
     - description: Prepare a machine that has not joined a cluster (internal)
       name: prepare
       namespace: ''

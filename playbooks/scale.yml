@@ -48,36 +48,25 @@
   gather_facts: false
   ignore_errors: true  # The last play fails each host that has an error.
   tasks:
-    - name: Have each apiserver reach every kubelet
-      kubehosts.cluster.check_apiserver:
+    - name: Check, and mend what only a restart can
       tags: verify
+      block:
+        - name: Have each apiserver reach every kubelet
+          kubehosts.cluster.check_apiserver:
+          ignore_errors: false
+      rescue:
+        - name: Restart an apiserver that is still connected to a wrong kubelet, one at a time
+          kubehosts.cluster.reconnect:
+          throttle: 1
+
+        - name: Have it reach every kubelet again
+          kubehosts.cluster.check_apiserver:
 
     - name: Update the names in CoreDNS, if it has them or should
       kubehosts.cluster.publish_dns:
       delegate_to: "{{ lookup('kubehosts.cluster.play_hosts', 'for_dns') }}"
       run_once: true
       tags: dns
-
-- name: Look again, if names have changed or an apiserver has a wrong connection
-  hosts: "{{ lookup('kubehosts.cluster.play_hosts', 'after_checks') }}"
-  strategy: linear
-  gather_facts: false
-  ignore_errors: true  # The last play fails each host that has an error.
-  tags: always
-  tasks:
-    - name: See that no other run has overwritten the block
-      kubehosts.cluster.look_again:
-
-    - name: Stop here if every connection is right
-      ansible.builtin.meta: end_batch
-      when: lookup('kubehosts.cluster.play_hosts', 'to_reconnect') == lookup('kubehosts.cluster.play_hosts', 'nobody')
-
-    - name: Restart the apiservers that are connected to a wrong kubelet, one at a time
-      kubehosts.cluster.reconnect:
-      throttle: 1
-
-    - name: Have each apiserver reach every kubelet again
-      kubehosts.cluster.check_apiserver:
 
 - name: Sum up
   ansible.builtin.import_playbook: parts/summary.yml

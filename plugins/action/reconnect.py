@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..module_utils._visit.records import Stage
 from ..plugin_utils._ansible.node_action import NodeAction, NothingToDoError
-from ..plugin_utils._ansible.restarts import needs_reconnect
+from ..plugin_utils._ansible.restarts import is_misconnected
 from ..plugin_utils._report.run import TaskResult
 
 
@@ -17,7 +17,7 @@ class ActionModule(NodeAction):
         return [Stage.RECONNECT]
 
     def work(self, result: TaskResult) -> TaskResult:
-        self.require_restarts_enabled()
-        if not needs_reconnect(self.log):
-            raise NothingToDoError("It has no apiserver that is connected to a wrong kubelet.")
+        check = self.log.check
+        if not (check and is_misconnected(check)):
+            raise NothingToDoError("Its apiserver is connected to no wrong kubelet.")
         return result._replace(restart=self.restart_apiserver(reconnect=True))

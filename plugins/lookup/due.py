@@ -58,6 +58,6 @@ class LookupModule(LookupBase):
         is_due: dict[str, Callable[[], object]] = {
             "errands": lambda: Errands(folder).runners(),
             "review": lambda: folder.get(Shelf.NEWS),
-            "finish": lambda: folder.brief().may_finish,
+            "finish": folder.may_finish,
         }
         return [step for step in terms if is_due[step]()]

@@ -20,7 +20,7 @@ options:
     elements: str
     choices:
       [whole_inventory, everyone, nobody, first_control_plane, to_ask, to_visit, to_review, to_restart, after_visits,
-       to_check, for_dns, after_checks, to_reconnect, to_sum_up]
+       to_check, for_dns, to_sum_up]
     required: true
 """
 
@@ -51,17 +51,18 @@ from ..plugin_utils._ansible.ending import hosts_to_fail
 from ..plugin_utils._ansible.errands import Errands
 from ..plugin_utils._ansible.play_patterns import PlayPatterns, pattern_of
 from ..plugin_utils._ansible.project_folder import enter_project
-from ..plugin_utils._ansible.restarts import needs_reconnect, roll_is_due
+from ..plugin_utils._ansible.restarts import roll_is_due
 from ..plugin_utils._ansible.run_folder import RunFolder, Shelf
 from ..plugin_utils._ansible.templating import Templated
 from ..plugin_utils._report.dns import control_plane_for_dns
 from ..plugin_utils._report.finishing import finishing_errands
-from ..plugin_utils._report.overlap import due_a_second_look
 from ..plugin_utils._report.run import NODE_STAGES, Run
 from ..plugin_utils._table import values
 from ..plugin_utils._table.groups import NOBODY
 
 _FEWEST_RUNNERS = 10
+# Each host of a play passes through its other tasks too.
+_MOST_RUNNERS = 50
 
 
 class LookupModule(LookupBase):
@@ -128,9 +129,9 @@ class LookupModule(LookupBase):
 
     def _after_visits(self, folder: RunFolder) -> list[str]:
         finishers = []
-        if folder.brief().may_finish:
+        if folder.may_finish():
             run = folder.so_far()
-            finishers = run.reachable[: len(finishing_errands(run))]
+            finishers = run.reachable[: min(len(finishing_errands(run)), _MOST_RUNNERS)]
         return list(dict.fromkeys([*self._to_restart(folder), *self._to_review(folder), *finishers]))
 
     def _nobody(self) -> str:
@@ -166,13 +167,6 @@ class LookupModule(LookupBase):
         run = folder.so_far()
         return control_plane_for_dns(run, host, run.plan.cluster.host)
 
-    def _after_checks(self, folder: RunFolder) -> list[str]:
-        run = folder.so_far()
-        return list(dict.fromkeys([*due_a_second_look(run), *_with_stale_connections(run)]))
-
-    def _to_reconnect(self, folder: RunFolder) -> list[str]:
-        return _with_stale_connections(folder.so_far())
-
     def _to_sum_up(self, folder: RunFolder) -> list[str]:
         scope = folder.plan().scope
         return [*hosts_to_fail(folder)] or [next(host for host in scope.hosts if host not in scope.failed_before)]
@@ -195,9 +189,3 @@ def _control_planes(run: Run) -> list[str]:
         return [host for host in run.control_planes if host in reachable]
     # No group says. Without a visit, the module finds out.
     return [node for node in run.reachable if run.logs[node].has_apiserver or not run.logs[node].was_visited]
-
-
-def _with_stale_connections(run: Run) -> list[str]:
-    if Stage.RESTART not in run.plan.scope.stages:
-        return []
-    return [host for host in run.reachable if needs_reconnect(run.logs[host])]

@@ -35,7 +35,6 @@ from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.errands
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.progress import Progress
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.run_folder import RunFolder, Shelf
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._ansible.running import record
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report import overlap
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.report import make_report
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.run import Log, Purpose, TaskResult
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report.visits import (
@@ -112,7 +111,6 @@ class MemoryFolder(RunFolder):
 
     def set(self, shelf, value, key=""):
         self._values[shelf, key] = json.loads(json.dumps(value))
-        self._logs.pop(key, None)
 
     def store(self, plan):
         """Other tests send the plan through JSON. Here that would take most of the time."""
@@ -126,12 +124,8 @@ class MemoryFolder(RunFolder):
         self._brief = self._brief or Brief.of(self._plan)
         return self._brief
 
-    def add(self, host, result):
-        log = self.log(host)
-        earlier = [other for other in log.results if not (result.is_repeat and other is log.last_visit)]
-        self._logs[host] = Log([*earlier, result])
-        if result.has_news:
-            self.set(Shelf.NEWS, True)
+    def _set_log(self, host, results):
+        self._logs[host] = Log(results)
 
     def log(self, host):
         return self._logs.get(host, Log())
@@ -257,14 +251,12 @@ class Run:
             for host in self._folder.so_far().reachable:
                 if is_due_again(self._folder.log(host), self._folder.brief()):
                     yield self._visit(host, stages, again=True)
-        if self._folder.brief().may_finish and self._folder.so_far().reachable:
+        if self._folder.may_finish() and self._folder.so_far().reachable:
             yield from self._advance(Intent.FINISH)
         run = self._folder.so_far()
         for host in run.control_planes if Stage.VERIFY in stages else ():
             if host in run.reachable:
                 self._folder.add(host, TaskResult([Stage.CHECK_APISERVER], check=self._check(host)))
-        for host in overlap.due_a_second_look(self._folder.so_far()) if self.playbook == "scale" else ():
-            self._folder.add(host, self._second_look(host))
         self.report = make_report(self._folder.so_far())
 
     def _advance(self, intent):
@@ -294,6 +286,8 @@ class Run:
             case Purpose.KUBELETS:
                 answering = {node.address: node.name for node in self.world.nodes.values() if node.machine.is_on}
                 return {address: answering.get(address, "") for address, _port in request["endpoints"]}
+            case Purpose.SECOND_LOOK:
+                return checksum_of_blocks(machine.file, make_marker(Desired().marker)) == request["checksum"]
             case Purpose.FOLLOWER:
                 return self._follower(machine, Revision(**request["revision"]))
         return self._work_on_table(machine, request)
@@ -357,14 +351,6 @@ class Run:
             result = result._replace(lost=Finding(error.kind, str(error)))
         self._folder.add(host, result)
         return host, machine
-
-    def _second_look(self, host):
-        machine = self.machine_of(host)
-        if machine is None:
-            return TaskResult((), Finding("unreachable", "no route to host"))
-        written = self._folder.log(host).visit(Stage.WRITE).file
-        is_as_written = checksum_of_blocks(machine.file, make_marker(Desired().marker)) == written.block_checksum
-        return TaskResult((), findings=[] if is_as_written else [overlap.OVERWRITTEN])
 
     def _check(self, host):
         """Return what an apiserver that dials kubelets by name would find."""

@@ -5,7 +5,7 @@ from ansible_collections.kubehosts.cluster.plugins.module_utils._guard import ap
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts import followed
 from ansible_collections.kubehosts.cluster.plugins.module_utils._hosts.claims import compile_patterns
 from ansible_collections.kubehosts.cluster.plugins.plugin_utils._decision import decide, moves
-from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report import grading, overlap, report
+from ansible_collections.kubehosts.cluster.plugins.plugin_utils._report import finishing, grading, report
 
 from tests.simulation.promises import BrokenPromiseError
 from tests.simulation.test_promises import search
@@ -27,7 +27,7 @@ def pass_when_no_apiserver_answers(patch):
 
 
 def never_look_again(patch):
-    patch(overlap, "due_a_second_look", lambda _run: [])
+    patch(finishing, "due_a_second_look", lambda _run: [])
 
 
 def leave_removals_out_of_the_summary(patch):

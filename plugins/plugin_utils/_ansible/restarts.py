@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._control.records import ClusterInfo
 from ...module_utils._distros.detect import ApiserverState
 from ...module_utils._visit.records import Stage
 from .._report.run import Log, Run
@@ -25,7 +26,6 @@ def roll_is_due(run: Run) -> bool:
     return any(needs_restart(log) for log in logs if log.has_apiserver is not False)
 
 
-def needs_reconnect(log: Log) -> bool:
-    """Whether its apiserver has the right names, and keeps a connection to a wrong kubelet. One restart is enough."""
-    nodes = log.check.nodes if log.check else ()
-    return any(node.stale_connection for node in nodes) and not log.apiserver_restarted
+def is_misconnected(check: ClusterInfo) -> bool:
+    """Whether the apiserver has the right names, and keeps a connection to a wrong kubelet."""
+    return any(node.stale_connection for node in check.nodes)

@@ -21,7 +21,7 @@ from typing import Any, TypeVar
 from ...module_utils._base.finding import Finding
 from ...module_utils._base.records import to_wire
 from .._report.run import Log, Run, TaskResult
-from .._table.plan import Brief, Membership, Plan, memberships
+from .._table.plan import Brief, Membership, Plan, Playbook, memberships
 from . import private
 
 T = TypeVar("T")
@@ -56,6 +56,8 @@ class Shelf(enum.StrEnum):
     RESULTS = enum.auto()
     NEWS = enum.auto()
     REVIEWED = enum.auto()
+    # Whether a visit has found other names than the table's in a node's real file.
+    CHANGED_NAMES = enum.auto()
     # The restart that is under way has this one's lock, and one that failed leaves its Finding.
     RESTART = enum.auto()
 
@@ -180,11 +182,22 @@ class RunFolder(Folder):
         """Add a result to the host's log. That of a repeated visit takes the place of the visit before."""
         log = self.log(host)
         earlier = [other for other in log.results if not (result.is_repeat and other is log.last_visit)]
-        self.set(Shelf.RESULTS, to_wire([*earlier, result]), file_name(host))
+        self._set_log(host, [*earlier, result])
         if result.lost and result.lost.kind == "restart_failed":
             self.set(Shelf.RESTART, to_wire(result.lost._replace(host=host)))
         if result.has_news:
             self.set(Shelf.NEWS, True)
+        if result.visit and result.visit.kind and result.visit.file and result.visit.file.changes:
+            self.set(Shelf.CHANGED_NAMES, True)
+
+    def may_finish(self) -> bool:
+        """Whether there may be work left after the visits. To know for sure takes every node's log."""
+        brief = self.brief()
+        may_change_names = self.get(Shelf.CHANGED_NAMES) or self.get(Shelf.NEWS)
+        return brief.may_finish or (brief.scope.playbook is Playbook.SCALE and bool(may_change_names))
+
+    def _set_log(self, host: str, results: Sequence[TaskResult]) -> None:
+        self.set(Shelf.RESULTS, to_wire(results), file_name(host))
 
     def log(self, host: str) -> Log:
         return Log([TaskResult.from_wire(result) for result in self.get(Shelf.RESULTS, file_name(host)) or ()])

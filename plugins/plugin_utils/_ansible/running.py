@@ -10,6 +10,7 @@ from ...module_utils._guard.next_revision import StoreResult
 from ...module_utils._hosts.defaults import ROLE_MARKER
 from ...module_utils._visit.answers import ApiState
 from ...module_utils._visit.records import NodeResult, Stage
+from .._report.overlap import OVERWRITTEN
 from .._report.run import ErrandResult, Purpose, TaskResult
 from .._table import values
 from .._table.values import InvalidError
@@ -28,6 +29,7 @@ _PROGRAMS = {
     Purpose.REMOVE_TABLE: Program.STORED_TABLE,
     Purpose.REMOVE_READER: Program.STORED_TABLE,
     Purpose.FOLLOWER: Program.FOLLOWER,
+    Purpose.SECOND_LOOK: Program.SECOND_LOOK,
 }
 
 
@@ -64,6 +66,9 @@ def record(folder: RunFolder, errand: Errand, answer: Answer) -> None:
     elif errand.purpose is Purpose.FOLLOWER:
         follower = answer.value and NodeResult.from_wire(answer.value)
         folder.add(errand.host, TaskResult((), errand=result._replace(follower=follower)))
+    elif errand.purpose is Purpose.SECOND_LOOK:
+        lost = Finding(answer.kind, answer.problem) if answer.problem else None
+        folder.add(errand.host, TaskResult((), lost, findings=[OVERWRITTEN] if answer.value is False else []))
     elif _PROGRAMS[errand.purpose] is Program.STORED_TABLE:
         stored = answer.value and StoreResult.from_wire(answer.value)
         folder.add(errand.host, TaskResult((), errand=result._replace(stored=stored)))

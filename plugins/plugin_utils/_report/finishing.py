@@ -1,12 +1,13 @@
 # Copyright (c) 2026 The kubehosts contributors
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""What is left to do once the nodes have been visited: check those outside the limit, and clean up the cluster."""
+"""What is left to do after the visits: look at the nodes again, check those outside the limit, and clean up."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from .._table.plan import Playbook
+from .overlap import due_a_second_look
 from .run import Purpose, Run
 
 # Each costs a connection to a host that the operator has left out.
@@ -20,6 +21,14 @@ class Due(NamedTuple):
 
 
 def finishing_errands(run: Run) -> list[Due]:
+    second_looks = [
+        Due(node, Purpose.SECOND_LOOK, {"checksum": run.written[node].block_checksum})
+        for node in due_a_second_look(run)
+    ]
+    return [*second_looks, *_errands_for_the_stored_table(run)]
+
+
+def _errands_for_the_stored_table(run: Run) -> list[Due]:
     api_host = run.plan.cluster.host
     if not (api_host and run.written):
         return []

@@ -9,6 +9,7 @@ writes last therefore sees every block as it stays, and passes only if all are i
 from __future__ import annotations
 
 from ...module_utils._base.finding import Finding
+from .._table.plan import Playbook
 from .run import Run
 
 OVERWRITTEN = Finding(
@@ -19,9 +20,11 @@ OVERWRITTEN = Finding(
 
 def due_a_second_look(run: Run) -> list[str]:
     """Return the nodes to look at. Scratch files are no part of a cluster."""
+    if run.playbook is not Playbook.SCALE or run.check_mode:
+        return []
     nodes = [node for node in run.reachable if node in run.written and run.logs[node].has_apiserver is not None]
     has_changed_names = any(run.written[node].changes for node in nodes)
     all_follow = all(node in run.guards and run.guards[node].follows_cluster for node in nodes)
-    if run.check_mode or not has_changed_names or (run.has_stored and all_follow):
+    if not has_changed_names or (run.has_stored and all_follow):
         return []
     return nodes

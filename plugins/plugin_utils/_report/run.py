@@ -39,6 +39,8 @@ class Purpose(enum.StrEnum):
     REMOVE_READER = enum.auto()
     # Check a node outside the limit.
     FOLLOWER = enum.auto()
+    # See whether another run has overwritten a node.
+    SECOND_LOOK = enum.auto()
 
 
 class ErrandResult(NamedTuple):
@@ -191,9 +193,8 @@ class Run:
         self.stages = (logged - {Stage.GATHER}) | set(plan.scope.stages)
         # A refusal that comes with the second decision stops nothing, since that table leaves the change out.
         self.is_refused = bool(plan.errors) or (plan.is_stopped and not any(log.was_visited for log in logs.values()))
-        self.read_only = self.playbook is Playbook.AUDIT or self.stages - {Stage.CHECK_APISERVER, Stage.DNS} == {
-            Stage.VERIFY
-        }
+        on_nodes = self.stages - {Stage.CHECK_APISERVER, Stage.RECONNECT, Stage.DNS}
+        self.read_only = self.playbook is Playbook.AUDIT or on_nodes == {Stage.VERIFY}
 
     @cached_property
     def control_planes(self) -> list[str]:

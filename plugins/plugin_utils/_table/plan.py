@@ -226,7 +226,7 @@ class Brief(NamedTuple):
     is_shared: bool
     revision: int
     common_extra: str
-    # Whether there may be work left after the visits.
+    # Whether there may be work on the cluster's table left after the visits.
     may_finish: bool
     control_planes_chosen: bool
     control_planes_known: bool

@@ -1,5 +1,5 @@
 ---
-- name: Decide again if a node knew more, and see to the cluster's table if there is one
+- name: Decide again if a node knew more, and do what is left after the visits
   ansible.builtin.include_tasks: "_{{ __kubehosts_step_due }}.yml"
   loop: "{{ query('kubehosts.cluster.due', 'review', 'finish') }}"
   loop_control:

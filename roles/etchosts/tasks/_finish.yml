@@ -1,5 +1,5 @@
 ---
-- name: See what is left to do about the cluster's table
+- name: See what is left to do
   kubehosts.cluster.plan: {step: advance, intent: finish}
   delegate_to: localhost
   run_once: true  # noqa: run-once[task] Under the free strategy, the first host does the work for all.
