@@ -76,7 +76,9 @@ def test_following_outlasts_a_restart_and_a_revoked_token_and_overrides_nothing(
     found = one.audit()
     assert (found.rc, found.kinds("error"), "worker-2" in node.read("/etc/hosts")) == (2, {"guard_no_access"}, True)
 
-    assert one.scale().rc == 0
+    renewal = one.scale()
+    assert (renewal.rc, renewal.recap("changed")) == (0, {node.name})
+    assert any("the guard is given its token" in line for line in renewal.summary)
     assert (guard.token(node) != revoked, guard.pid(node)) == (True, pid)
     wait_for("the line to leave the apiserver's copy", lambda: "worker-2" not in node.run(copy), timeout=30)
     assert one.scale().recap("changed") == set()

@@ -19,12 +19,12 @@ OVERWRITTEN = Finding(
 
 
 def due_a_second_look(run: Run) -> list[str]:
-    """Return the nodes to look at. Scratch files are no part of a cluster."""
+    """Return the nodes to look at. Scratch files are no part of a cluster, and one node can't differ from itself."""
     if run.playbook is not Playbook.SCALE or run.check_mode:
         return []
     nodes = [node for node in run.reachable if node in run.written and run.logs[node].has_apiserver is not None]
     has_changed_names = any(run.written[node].changes for node in nodes)
     all_follow = all(node in run.guards and run.guards[node].follows_cluster for node in nodes)
-    if not has_changed_names or (run.has_stored and all_follow):
+    if len(nodes) < 2 or not has_changed_names or (run.has_stored and all_follow):
         return []
     return nodes
