@@ -25,9 +25,8 @@ def test_the_node_that_is_off_is_the_one_that_fails_and_the_summary_is_above_the
     result = w2_is_off.run("scale")
 
     assert (result.rc, result.recap("failed"), result.recap("skipped") & {"w2"}) == (2, {"w2"}, set())
-    assert re.search(
-        r"TASK .Update the hosts file(?s:(?!TASK).)*fatal: .w2.: FAILED!.*ssh: connect to host", result.output
-    )
+    # Ansible has other words for it if ssh ends before the module is sent. Both name the address.
+    assert re.search(r"TASK .Update the hosts file(?s:(?!TASK).)*fatal: .w2.: FAILED!.*127\.0\.0\.1", result.output)
     assert result.summary[0] == "3 nodes: 2 unchanged, 1 unreachable."
     assert result.summary[1].startswith("ERROR unreachable on w2: ")
     assert "TASK" not in result.output.partition(result.summary[0])[2]
